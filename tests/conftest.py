@@ -1,0 +1,13 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """The folder of public spectra, which are not part of the repository."""
+    folder = os.environ.get("MSFEAT_TEST_DATA")
+    if not folder:
+        pytest.skip("MSFEAT_TEST_DATA does not name the folder of public spectra")
+    return Path(folder).resolve()
