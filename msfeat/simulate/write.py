@@ -1,0 +1,56 @@
+"""A simulated study as files."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from msfeat.io.write_mzml import write_mzml
+from msfeat.simulate.cohort import Cohort, simulate_cohort
+from msfeat.simulate.population import Subject
+from msfeat.simulate.settings import SimulationSettings
+from msfeat.simulate.truth import Truth
+
+
+def simulate(output: str | Path, settings: SimulationSettings | None = None) -> Truth:
+    """Write spectra/*.mzML, samples.csv, truth.csv, amounts.csv and, with new subjects, new_samples.csv."""
+    cohort = simulate_cohort(settings)
+    folder = Path(output)
+    (folder / "spectra").mkdir(parents=True)
+    _write_subjects(cohort, cohort.subjects, folder / "samples.csv")
+    if cohort.new_subjects:
+        _write_subjects(cohort, cohort.new_subjects, folder / "new_samples.csv")
+    _write_records(folder / "truth.csv", cohort.truth.records())
+    _write_records(folder / "amounts.csv", _amount_records(cohort))
+    return cohort.truth
+
+
+def _write_subjects(cohort: Cohort, subjects: tuple[Subject, ...], sheet: Path) -> None:
+    records = []
+    for subject in subjects:
+        for spectrum in cohort.spectra(subject):
+            file = f"spectra/{spectrum.id}.mzML"
+            write_mzml(sheet.parent / file, spectrum)
+            records.append({"file": file, **_sheet_cells(subject, cohort.settings)})
+    _write_records(sheet, records)
+
+
+def _sheet_cells(subject: Subject, settings: SimulationSettings) -> dict[str, object]:
+    cells: dict[str, object] = {"subject": subject.id, "label": subject.label}
+    if settings.sites > 1:
+        cells["batch"] = f"site_{subject.site + 1}"
+    if settings.paired:
+        cells["pair"] = subject.pair
+    return cells | {"age": subject.age}
+
+
+def _amount_records(cohort: Cohort) -> list[dict[str, object]]:
+    headers = [str(protein.mz) for protein in cohort.truth.proteins]
+    return [
+        {"subject": subject.id, "label": subject.label}
+        | dict(zip(headers, subject.log_amounts.round(5).tolist(), strict=True))
+        for subject in cohort.subjects + cohort.new_subjects
+    ]
+
+
+def _write_records(path: Path, records: list[dict[str, object]]) -> None:
+    pd.DataFrame(records).to_csv(path, index=False)
