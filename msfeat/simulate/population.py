@@ -111,7 +111,7 @@ def _draw_outcome(settings: SimulationSettings, count: int, rng: Generator) -> t
         value = rng.normal(size=count)
         return (value > 0).astype(int), [f"{50 + 10 * v:.2f}" for v in value], value / 2
     group = np.arange(count) % settings.classes
-    shuffled_together = 2 if settings.paired else count
+    shuffled_together = 2 if settings.paired else max(count, 1)
     group = rng.permuted(group.reshape(-1, shuffled_together), axis=1).ravel()
     names = class_names(settings.classes)
     return group, [names[k] for k in group], group / (settings.classes - 1) - 0.5
