@@ -1,5 +1,6 @@
 """A simulated study as files."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
@@ -9,27 +10,36 @@ from msfeat.simulate.cohort import Cohort, simulate_cohort
 from msfeat.simulate.population import Subject
 from msfeat.simulate.settings import SimulationSettings
 from msfeat.simulate.truth import Truth
+from msfeat.spectra import Spectrum
+
+SpectrumWriter = Callable[[Path, Spectrum], None]
 
 
 def simulate(output: str | Path, settings: SimulationSettings | None = None) -> Truth:
     """Write spectra/*.mzML, samples.csv, truth.csv, amounts.csv and, with new subjects, new_samples.csv."""
     cohort = simulate_cohort(settings)
-    folder = Path(output)
-    (folder / "spectra").mkdir(parents=True)
-    _write_subjects(cohort, cohort.subjects, folder / "samples.csv")
-    if cohort.new_subjects:
-        _write_subjects(cohort, cohort.new_subjects, folder / "new_samples.csv")
-    _write_records(folder / "truth.csv", cohort.truth.records())
-    _write_records(folder / "amounts.csv", _amount_records(cohort))
+    write_cohort(Path(output), cohort)
     return cohort.truth
 
 
-def _write_subjects(cohort: Cohort, subjects: tuple[Subject, ...], sheet: Path) -> None:
+def write_cohort(folder: Path, cohort: Cohort, write_spectrum: SpectrumWriter = write_mzml) -> None:
+    """Write the files of `simulate` straight into `folder`."""
+    (folder / "spectra").mkdir(parents=True)
+    _write_subjects(cohort, cohort.subjects, folder / "samples.csv", write_spectrum)
+    if cohort.new_subjects:
+        _write_subjects(cohort, cohort.new_subjects, folder / "new_samples.csv", write_spectrum)
+    _write_records(folder / "truth.csv", cohort.truth.records())
+    _write_records(folder / "amounts.csv", _amount_records(cohort))
+
+
+def _write_subjects(
+    cohort: Cohort, subjects: tuple[Subject, ...], sheet: Path, write_spectrum: SpectrumWriter
+) -> None:
     records = []
     for subject in subjects:
         for spectrum in cohort.spectra(subject):
             file = f"spectra/{spectrum.id}.mzML"
-            write_mzml(sheet.parent / file, spectrum)
+            write_spectrum(sheet.parent / file, spectrum)
             records.append({"file": file, **_sheet_cells(subject, cohort.settings)})
     _write_records(sheet, records)
 

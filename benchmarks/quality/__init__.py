@@ -1,0 +1,1 @@
+"""How many true and false markers each method lists, and how honest its AUC is."""

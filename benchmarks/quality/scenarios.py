@@ -1,0 +1,63 @@
+"""The benchmark's scenarios. Adding one takes a line here."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+from zlib import crc32
+
+from benchmarks.quality.studies import Planted, Real, Simulated
+from msfeat.simulate import SimulationSettings
+
+# The peer's smoothing half-window and SNIP iterations, in channels. It does not choose them itself.
+SERUM, COARSE_SERUM, SELDI = (20, 150), (5, 35), (10, 100)
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """`cohorts` is the default number of seeds. The peer runs on the first `peer_cohorts`; None is all."""
+
+    name: str
+    source: Simulated | Planted | Real
+    cohorts: int
+    peer_cohorts: int | None = None
+    peer_windows: tuple[int, int] = SERUM
+
+
+def _full_size(name: str, cohorts: int, **changes: Any) -> Scenario:
+    settings = SimulationSettings(new_subjects=100, seed=crc32(name.encode()))
+    return Scenario(name, Simulated(replace(settings, **changes)), cohorts)
+
+
+def _reduced(name: str, cohorts: int, peer_cohorts: int = 4, **changes: Any) -> Scenario:
+    """Error rates need many cohorts, so these are smaller."""
+    settings = SimulationSettings(subjects=60, channels=10000, markers=0, seed=crc32(name.encode()))
+    return Scenario(name, Simulated(replace(settings, **changes)), cohorts, peer_cohorts, COARSE_SERUM)
+
+
+_BREAST = "breast/cancer_vs_control.csv"
+_IS_AND_CONTROL = Real("sepsis/samples.csv", classes=("IS", "control"))
+
+SCENARIOS = {
+    scenario.name: scenario
+    for scenario in (
+        _full_size("main", 16, seed=0),
+        Scenario("planted_breast", Planted(_BREAST), 12, peer_windows=SELDI),
+        Scenario("planted_qc", Planted("pooled_qc/samples.csv"), 6, peer_windows=SELDI),
+        _full_size("small", 4, subjects=50),
+        _full_size("large_weak", 4, subjects=200, effect_sd=0.7),
+        _full_size("strong", 4, effect_sd=1.5),
+        _full_size("blocks", 4, correlation="blocks"),
+        _reduced("two_sites", 8, subjects=100, markers=6, sites=2, site_tracks_class=0.5, peer_cohorts=0),
+        _reduced("calibration", 50, markers=6, new_subjects=200, peer_cohorts=0),
+        _reduced("null", 60),
+        _reduced("null_shift", 40, class_shift_ppm=600),
+        _reduced("null_site_partly", 40, sites=2, site_tracks_class=0.6),
+        _reduced("null_site_wholly", 10, sites=2, site_tracks_class=1.0),
+        Scenario("breast", Real(_BREAST, trim_for_peer=True), 4, peer_windows=SELDI),
+        Scenario("sepsis_lps", Real("sepsis/lps_vs_control.csv"), 4),
+        Scenario("pancreas", Real("pancreas/table.csv.gz"), 4),
+        Scenario("covid", Real("covid_peaks/table.csv.gz", without_batch=True), 4),
+        Scenario("sepsis_is", _IS_AND_CONTROL, 1, peer_cohorts=0),
+        Scenario("sepsis_is_dates", replace(_IS_AND_CONTROL, without_batch=True), 1, peer_cohorts=0),
+        Scenario("fiedler", Real("fiedler/samples.csv", ion_pair=(8935, 4467)), 1, peer_cohorts=0),
+    )
+}
