@@ -1,0 +1,215 @@
+"""What a sparse fit does with one rough gradient: confirm its solution, and go on as far as it can.
+
+A gradient taken at one residual also bounds the gradient at a nearby one (Cauchy-Schwarz). So a fit keeps
+going for as long as few columns are in doubt, checks those in float64, and only then asks for a new product.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from msfeat.models.dense import dot
+from msfeat.models.design import ROUNDING_MARGIN, Design
+from msfeat.models.jit import kernel, subroutine
+from msfeat.models.losses import SQUARE
+from msfeat.models.newton import constraint_value, minimize, radius_slope, tolerance
+from msfeat.models.screening import (
+    Screen,
+    estimate_gradients,
+    exact_gradient,
+    find_above,
+    find_promising,
+    strongest_column,
+)
+from msfeat.models.working_set import ACTIVE, LOADED, LOSS, ROWS, STALE, WorkingSet, load, restore
+from msfeat.spectra import Floats, Ints
+
+# Stages of a fit: it needs its intercept; its largest penalty; more rounds; nothing.
+NEW, EMPTY, RUNNING, DONE, FAILED = range(5)
+
+# Columns loaded on a guess, beyond as many as are active.
+GUESSES = 64
+# On the way to a radius the penalty falls by at most this factor at once, so that the guesses stay useful.
+_LARGEST_FALL = 0.4
+# A radius does not bind once penalty × slack, which bounds the excess loss, is this share of the mean y².
+_NEGLIGIBLE_GAP = 1e-11
+
+
+class Goal(NamedTuple):
+    """Either a path over `fractions` of the largest penalty, or each fit's `radius` if that is positive."""
+
+    y: Floats
+    fractions: Floats
+    radius: Floats
+    l1_share: float
+    max_features: int
+
+
+class Progress(NamedTuple):
+    """Per fit, between rounds: its `size` active `columns`, and `beta` with the intercept first."""
+
+    stage: Ints
+    level: Ints
+    size: Ints
+    columns: Ints
+    beta: Floats
+    residual: Floats
+    penalty: Floats
+    largest_penalty: Floats
+
+
+class Record(NamedTuple):
+    """Confirmed solutions, as `collect_paths` takes them. used[0] entries are filled."""
+
+    used: Ints
+    models: Ints
+    columns: Ints
+    beta: Floats
+    intercepts: Floats
+
+
+@kernel
+def run_round(
+    design: Design,
+    goal: Goal,
+    state: Progress,
+    record: Record,
+    w: WorkingSet,
+    screen: Screen,
+    fits: Ints,
+    products: Floats,
+) -> None:
+    """Advance `fits`, given the rough products of all columns with their residuals."""
+    for place in range(fits.size):
+        fit = fits[place]
+        restore(w, design, fit, goal.y[fit], state.columns[fit, : state.size[fit]], state.beta[fit])
+        if state.stage[fit] == NEW:
+            state.stage[fit] = EMPTY if minimize(w, 0.0, 0.0) else FAILED
+        else:
+            estimate_gradients(screen, products[place], design.rough_scale[fit])
+            state.stage[fit] = _advance(design, goal, state, record, w, screen, fit)
+        state.size[fit], state.beta[fit, 0] = w.state[ACTIVE] - 1, w.beta[0]
+        for p in range(1, w.state[ACTIVE]):
+            state.columns[fit, p - 1], state.beta[fit, p] = w.column[w.order[p]], w.beta[p]
+        for i in range(w.state[ROWS]):
+            state.residual[fit, i] = w.residual[i]
+
+
+@subroutine
+def _advance(
+    design: Design, goal: Goal, state: Progress, record: Record, w: WorkingSet, screen: Screen, fit: int
+) -> int:
+    """Alternate between checking and solving until the gradient is too old. Return the fit's next stage."""
+    rows, reach, share = w.state[ROWS], design.reach[fit], goal.l1_share
+    unit = np.sqrt(dot(w.residual, w.residual, rows) / rows) + 1e-300
+    if state.stage[fit] == EMPTY:
+        column, gradient = strongest_column(screen, design, fit, w.residual)
+        state.penalty[fit] = state.largest_penalty[fit] = gradient / share
+        if gradient <= tolerance(w) * reach[column]:
+            record.intercepts[fit, 0] = w.beta[0]
+            return DONE
+    for slot in range(1, w.state[LOADED]):
+        screen.estimate[w.column[slot]] = -np.inf
+    # Checking more columns than this, one by one, costs more than a new round.
+    affordable = 64 + reach.size // 128
+    drift, guessed = 0.0, False
+    while True:
+        penalty, moved = state.penalty[fit], drift > 1e-7
+        most = affordable if moved else reach.size
+        doubtful = find_above(screen, reach, ROUNDING_MARGIN + drift, share * penalty / unit, most)
+        if w.state[LOADED] == w.column.size or (doubtful > affordable and moved):
+            return RUNNING
+        if doubtful > affordable and not guessed:
+            guessed = True
+            _load_guesses(design, w, screen, fit, 0.9 * share * penalty / unit)
+        elif not _load_violators(design, w, screen, fit, doubtful, share * penalty):
+            if not _next_level(goal, state, record, w, fit):
+                return DONE
+            # Gradients seldom move faster than the penalty (the strong rule of Tibshirani et al. 2012).
+            _load_guesses(design, w, screen, fit, share * max(2 * state.penalty[fit] - penalty, 0.0) / unit)
+        if not _solve(goal, state, w, fit):
+            return FAILED
+        drift = _distance(w.residual, state.residual[fit], rows) / unit
+
+
+@subroutine
+def _distance(a: Floats, b: Floats, length: int) -> float:
+    squares = 0.0
+    for i in range(length):
+        squares += (a[i] - b[i]) * (a[i] - b[i])
+    return np.sqrt(squares / length)
+
+
+@subroutine
+def _load_guesses(design: Design, w: WorkingSet, screen: Screen, fit: int, cutoff: float) -> None:
+    most = min(GUESSES + w.state[ACTIVE], w.column.size - w.state[LOADED])
+    for i in range(find_promising(screen, design.reach[fit], cutoff, most)):
+        load(w, design, fit, screen.found[i])
+        screen.estimate[screen.found[i]] = -np.inf
+
+
+@subroutine
+def _load_violators(design: Design, w: WorkingSet, screen: Screen, fit: int, count: int, l1: float) -> bool:
+    """Load those of the `count` columns just found that break the optimality conditions, if any do."""
+    before, limit = w.state[LOADED], 2 * tolerance(w)
+    for i in range(count):
+        column = screen.found[i]
+        excess = exact_gradient(screen, design, fit, column, w.residual) - l1
+        if excess > 0 and excess > limit * design.sd[fit, column] * design.scale[fit, column]:
+            load(w, design, fit, column)
+            screen.estimate[column] = -np.inf
+            if w.state[LOADED] == w.column.size:
+                break
+    return w.state[LOADED] > before
+
+
+@subroutine
+def _next_level(goal: Goal, state: Progress, record: Record, w: WorkingSet, fit: int) -> bool:
+    """Record a confirmed solution if it is wanted, and lower the penalty. False when the fit is complete."""
+    radius, level, shrink = goal.radius[fit], state.level[fit], 1.0
+    if radius > 0:
+        reached = constraint_value(w, goal.l1_share)
+        gap = state.penalty[fit] * (radius - reached) * w.state[ROWS]
+        if reached < radius * (1 - 1e-6) and gap > _NEGLIGIBLE_GAP * dot(w.y, w.y, w.state[ROWS]):
+            state.penalty[fit] *= 0.75
+            return True
+        level, shrink = 0, radius / max(reached, radius)
+    if level >= 0:
+        record.intercepts[fit, level] = w.beta[0]
+        for p in range(1, w.state[ACTIVE]):
+            entry = record.used[0] + p - 1
+            record.models[entry] = fit * goal.fractions.size + level
+            record.columns[entry], record.beta[entry] = w.column[w.order[p]], shrink * w.beta[p]
+        record.used[0] += w.state[ACTIVE] - 1
+    if level + 1 == goal.fractions.size or w.state[ACTIVE] > goal.max_features:
+        return False
+    state.level[fit] += 1
+    state.penalty[fit] = state.largest_penalty[fit] * goal.fractions[level + 1]
+    return True
+
+
+@subroutine
+def _solve(goal: Goal, state: Progress, w: WorkingSet, fit: int) -> bool:
+    """Solve on the working set at the fit's penalty; with a radius, move the penalty until it is met.
+
+    The root is found by Newton's method inside a bracket.
+    """
+    radius, share, penalty = goal.radius[fit], goal.l1_share, state.penalty[fit]
+    lowest = _LARGEST_FALL * penalty
+    low, high = 0.0, state.largest_penalty[fit]
+    for _ in range(100):
+        state.penalty[fit] = penalty
+        if w.state[LOSS] == SQUARE and share < 1:
+            w.state[STALE] = 1
+        if not minimize(w, share * penalty, (1 - share) * penalty):
+            return False
+        slack = radius - constraint_value(w, share)
+        if radius == 0 or abs(slack) <= 1e-9 * radius or (slack > 0 and penalty == lowest):
+            break
+        low, high = (low, penalty) if slack > 0 else (penalty, high)
+        if high - low <= 1e-12 * high:
+            break
+        penalty = max(penalty - slack / (radius_slope(w, share) + 1e-300), lowest)
+        if not low < penalty < high:
+            penalty = 0.5 * (max(low, lowest) + high)
+    return True

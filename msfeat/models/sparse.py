@@ -1,0 +1,96 @@
+"""The batched solver of the generalized estimator: a convex loss over an ℓ1 ball or an elastic-net set.
+
+All fits advance in rounds. In each, one matrix product gives every fit a rough gradient of all columns, and
+each fit then solves and checks its own few columns in float64.
+"""
+
+import numpy as np
+
+from msfeat.models.design import Design, rough_products
+from msfeat.models.losses import LOSS_CODES
+from msfeat.models.paths import Paths, collect_paths
+from msfeat.models.rounds import DONE, FAILED, GUESSES, NEW, Goal, Progress, Record, run_round
+from msfeat.models.screening import make_screen
+from msfeat.models.settings import ModelSettings
+from msfeat.models.working_set import make_working_set
+from msfeat.spectra import Floats
+
+# Paths need one or two rounds per level. This many more mean that the solver is stuck.
+_SPARE_ROUNDS = 1000
+
+
+def sparse_paths(x: Floats, design: Design, y: Floats, settings: ModelSettings, levels: int) -> Paths:
+    """Fit the first `levels` levels for the packed targets `y`."""
+    (n_fits, n_rows), n_columns = y.shape, x.shape[1]
+    fractions = settings.smallest_penalty ** (np.arange(1, levels + 1) / settings.levels)
+    radii = _radii(design, y, settings)
+    goal = Goal(y, fractions, radii, settings.l1_share, int(settings.max_features))
+    state, record = _initial_progress(n_fits, n_rows), _empty_record(n_fits, levels)
+    screen, products = make_screen(n_rows, n_columns), np.empty((n_fits, n_columns), np.float32)
+    fits, slots = np.arange(n_fits), 0
+    for done_rounds in range(_SPARE_ROUNDS + 10 * levels):
+        needed = min(2 * int(state.size.max()) + 2 * GUESSES, n_columns + 2)
+        if needed > slots:
+            slots = needed + 2 * GUESSES
+            state, record = _with_room(state, record, slots)
+            working_set = make_working_set(slots, int(design.counts.max()), LOSS_CODES[settings.loss])
+        if done_rounds:
+            rough_products(x, design, fits, state.residual, products)
+        run_round(design, goal, state, record, working_set, screen, fits, products)
+        fits = np.flatnonzero(state.stage < DONE)
+        if not fits.size:
+            break
+    if fits.size or (state.stage == FAILED).any():
+        raise ArithmeticError(
+            "The sparse solver did not converge. Standardize the columns or lower the radius."
+        )
+    filled = slice(record.used[0])
+    entries = record.models[filled], record.columns[filled], record.beta[filled]
+    return collect_paths(design, *entries, record.intercepts, settings.l1_share)
+
+
+def _radii(design: Design, y: Floats, settings: ModelSettings) -> Floats:
+    """Each fit's radius, or 0 on a tuned path.
+
+    A sparsity s gives the smallest set that holds every s-sparse vector of unit length: √s for the ℓ1 ball.
+    The papers' signal has unit variance, so the unit is the target's root mean square: 1 for labels, and the
+    standard deviation for a continuous target, which arrives centered.
+    """
+    if settings.sparsity is None:
+        return np.full(len(y), float(settings.radius or 0))
+    unit = np.sqrt(np.sum(y**2, axis=1) / design.counts)
+    share = settings.l1_share
+    return share * unit * np.sqrt(settings.sparsity) + 0.5 * (1 - share) * unit**2
+
+
+def _initial_progress(n_fits: int, n_rows: int) -> Progress:
+    return Progress(
+        stage=np.full(n_fits, NEW),
+        level=np.full(n_fits, -1),
+        size=np.zeros(n_fits, np.int64),
+        columns=np.zeros((n_fits, 1), np.int64),
+        beta=np.zeros((n_fits, 1)),
+        residual=np.zeros((n_fits, n_rows)),
+        penalty=np.zeros(n_fits),
+        largest_penalty=np.zeros(n_fits),
+    )
+
+
+def _empty_record(n_fits: int, levels: int) -> Record:
+    nothing = np.empty(0, np.int64)
+    return Record(np.zeros(1, np.int64), nothing, nothing, np.empty(0), np.full((n_fits, levels), np.nan))
+
+
+def _with_room(state: Progress, record: Record, slots: int) -> tuple[Progress, Record]:
+    """Copies that can hold solutions of `slots` coefficients. Memory that is never written costs nothing."""
+    used = int(record.used[0])
+    entries = used + record.intercepts.size * slots
+    state = state._replace(columns=_widened(state.columns, slots), beta=_widened(state.beta, slots))
+    models, columns, beta = (_widened(part[:used], entries) for part in record[1:4])
+    return state, record._replace(models=models, columns=columns, beta=beta)
+
+
+def _widened(values: np.ndarray, width: int) -> np.ndarray:
+    wider = np.empty((*values.shape[:-1], width), values.dtype)
+    wider[..., : values.shape[-1]] = values
+    return wider
