@@ -26,8 +26,10 @@ _SATELLITES = (
     (-18.015, 0.2, 0.08, MODIFIED),  # loss of water
 )
 _FWHM_DA_AT_MZ = ((1000, 3200, 4600, 5900, 7800, 9300, 10000), (3.5, 5.7, 7.2, 9.8, 16.0, 26.0, 31.0))
-_LOWEST_HEIGHT = 45.0
-_HEIGHT_DECADES = 3.4
+# A protein is named by its rounded m/z, so no two may share one.
+_LEAST_GAP_DA = 0.002
+_LOWEST_HEIGHT = 80.0
+_HEIGHT_DECADES = 3.3
 # The detector sees heavy ions less well: by this natural log over the whole range.
 _FADE_WITH_MASS = 1.8
 
@@ -72,7 +74,8 @@ def mz_at(time: Floats) -> Floats:
 def draw_ions(proteins: int, rng: Generator) -> Ions:
     """Place proteins at random, so that they overlap by chance; light ones and low ones are commoner."""
     main_mz = np.sort(mz_at(0.01 + 0.96 * rng.random(proteins) ** 1.15))
-    main_height = _LOWEST_HEIGHT * 10 ** (_HEIGHT_DECADES * rng.beta(1.4, 2.2, proteins))
+    main_mz += np.linspace(0, _LEAST_GAP_DA * proteins, proteins)
+    main_height = _LOWEST_HEIGHT * 10 ** (_HEIGHT_DECADES * rng.beta(2.4, 3.6, proteins))
     main_height *= np.exp(-_FADE_WITH_MASS * flight_time(main_mz))
     protein, kind, mz, share = _ion_families(main_mz, rng)
 
