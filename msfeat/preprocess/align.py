@@ -1,0 +1,140 @@
+"""Mass alignment: a smooth correction that brings a spectrum's peaks onto the cohort's landmarks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from msfeat.spectra import Floats, Ints
+
+MIN_LANDMARKS = 3
+# The strongest peaks decide the first, coarse shift and whether a spectrum could be aligned at all.
+STRONGEST = 30
+# Of a peak width: how far a matched peak may lie from its landmark in successive rounds.
+MATCH_WIDTHS = (1.0, 0.7, 0.5, 0.35, 0.3)
+# Of a peak width: how much the apex of even a strong peak moves with its neighbours' heights.
+APEX_JITTER = 0.04
+
+
+@dataclass(frozen=True, eq=False)
+class PeakList:
+    """Peak positions in increasing order, with their widths relative to m/z and signal-to-noise ratios."""
+
+    mz: Floats
+    relative_width: Floats
+    snr: Floats
+
+    def strongest(self, count: int) -> "PeakList":
+        keep = np.sort(np.argsort(-self.snr, kind="stable")[:count])
+        return PeakList(self.mz[keep], self.relative_width[keep], self.snr[keep])
+
+
+@dataclass(frozen=True, eq=False)
+class Warp:
+    """A spectrum's relative mass error: a parabola in 1/√(m/z) over `span`, and level beyond it.
+
+    Errors of the flight length, the start time and the mass offset are its three terms. `matched` is the
+    share of the spectrum's strongest peaks that met a landmark.
+    """
+
+    coefficients: Floats
+    span: tuple[float, float]
+    matched: float = 1.0
+
+    def error(self, mz: Floats) -> Floats:
+        position = _position(mz, self.span)
+        constant, slope, bend = self.coefficients
+        return constant + position * (slope + position * bend)
+
+    def observed(self, mz: Floats) -> Floats:
+        """Where the spectrum shows what truly lies at `mz`."""
+        return mz * (1 + self.error(mz))
+
+    def corrected(self, mz: Floats) -> Floats:
+        return mz / (1 + self.error(mz))
+
+
+NO_WARP = Warp(np.zeros(3), (1.0, 2.0))
+
+
+def _position(mz: Floats, span: tuple[float, float]) -> Floats:
+    first, last = span[0] ** -0.5, span[1] ** -0.5
+    return np.clip((1 / np.sqrt(mz) - first) * (2 / (last - first)) - 1, -1, 1)
+
+
+def nearest(sorted_values: Floats, queries: Floats) -> Ints:
+    """The index of the value closest to each query."""
+    return np.searchsorted((sorted_values[1:] + sorted_values[:-1]) / 2, queries)
+
+
+def _coarse_shift(peaks: PeakList, landmarks: PeakList, max_shift: float) -> float:
+    """The one relative shift on which most strong peaks agree; each pairing with a landmark proposes one."""
+    shift = peaks.mz[:, None] / landmarks.mz - 1
+    peak, landmark = np.nonzero(np.abs(shift) <= max_shift)
+    if not peak.size:
+        return 0.0
+    proposed = shift[peak, landmark]
+    weight = np.log1p(peaks.snr[peak]) * np.log1p(landmarks.snr[landmark])
+    distance = (proposed[:, None] - proposed) / (0.4 * peaks.relative_width[peak])
+    votes = np.exp(-0.5 * distance**2) @ weight
+    return float(proposed[np.argmax(votes)])
+
+
+def fit_warp(peaks: PeakList, landmarks: PeakList, max_shift_ppm: float) -> Warp:
+    """Match peaks to landmarks within a shrinking distance, refitting a robust parabola each round."""
+    if landmarks.mz.size < MIN_LANDMARKS or not peaks.mz.size or not max_shift_ppm:
+        return NO_WARP
+    span = float(landmarks.mz[0]), float(landmarks.mz[-1])
+    design = np.vander(_position(peaks.mz, span), 3, increasing=True)
+    fit = np.array([_coarse_shift(peaks.strongest(STRONGEST), landmarks, max_shift_ppm * 1e-6), 0, 0])
+    # Without evidence, a spectrum is not shifted by many peak widths, nor bent by more than part of one.
+    stiffness = np.diag(1 / (peaks.relative_width.mean() * np.array([10, 0.3, 0.1])) ** 2)
+    precision = 1 / (peaks.relative_width**2 * (APEX_JITTER**2 + (0.6 / peaks.snr) ** 2))
+    for reach in MATCH_WIDTHS:
+        expected = design @ fit
+        error = peaks.mz / landmarks.mz[nearest(landmarks.mz, peaks.mz / (1 + expected))] - 1
+        closeness = np.maximum(1 - ((error - expected) / (reach * peaks.relative_width)) ** 2, 0) ** 2
+        weighted = design.T * (precision * closeness)
+        fit = np.linalg.solve(weighted @ design + stiffness, weighted @ error)
+    strongest = np.argsort(-peaks.snr, kind="stable")[:STRONGEST]
+    return Warp(fit, span, float(np.mean(closeness[strongest] > 0)))
+
+
+def _consensus(lists: Sequence[PeakList], warps: Sequence[Warp], min_share: float) -> PeakList:
+    """Pool aligned peaks and keep the dense clusters, taking the densest first."""
+    mz = np.concatenate([warp.corrected(peaks.mz) for peaks, warp in zip(lists, warps, strict=True)])
+    order = np.argsort(mz, kind="stable")
+    mz = mz[order]
+    width = np.concatenate([peaks.relative_width for peaks in lists])[order]
+    snr = np.concatenate([peaks.snr for peaks in lists])[order]
+    start, stop = (np.searchsorted(mz, mz * (1 + side * 0.3 * width)) for side in (-1, 1))
+    free = np.ones(mz.size, dtype=bool)
+    found = []
+    dense = np.flatnonzero(stop - start >= min_share * len(lists))
+    for i in dense[np.argsort((start - stop)[dense], kind="stable")]:
+        if free[i]:
+            members = slice(start[i], stop[i])
+            found.append((mz[members].mean(), width[i], snr[members].sum() / len(lists)))
+            free[slice(*np.searchsorted(mz, mz[i] * (1 + np.array([-0.75, 0.75]) * width[i])))] = False
+    return PeakList(*np.array(sorted(found)).reshape(-1, 3).T.copy())
+
+
+def learn_landmarks(lists: Sequence[PeakList], max_shift_ppm: float, min_share: float = 0.12) -> PeakList:
+    """The peaks that at least `min_share` of the spectra have, on the cohort's median mass scale."""
+    # The seed is the spectrum whose strong peaks most others have, so that an oddity never sets the scale.
+    strong = [peaks.strongest(STRONGEST) for peaks in lists]
+    common = _consensus(strong, [NO_WARP] * len(lists), min_share)
+    landmarks = lists[int(np.argmax([_support(peaks, common) for peaks in strong]))]
+    for _ in range(2):
+        warps = [fit_warp(peaks, landmarks, max_shift_ppm) for peaks in lists]
+        landmarks = _consensus(lists, warps, min_share)
+    usual_error = np.median([warp.error(landmarks.mz) for warp in warps], axis=0)
+    return PeakList(landmarks.mz * (1 + usual_error), landmarks.relative_width, landmarks.snr)
+
+
+def _support(peaks: PeakList, common: PeakList) -> float:
+    if not common.mz.size:
+        return float(peaks.mz.size)
+    match = nearest(common.mz, peaks.mz)
+    close = np.abs(peaks.mz / common.mz[match] - 1) < 0.3 * peaks.relative_width
+    return float(np.log1p(common.snr[match]) @ close)

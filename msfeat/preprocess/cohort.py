@@ -1,0 +1,215 @@
+"""A whole study through preprocessing: learn a plan, apply it block by block, and check every spectrum."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from msfeat.errors import InputError, require
+from msfeat.io import digest
+from msfeat.parallel import Workers
+from msfeat.preprocess import qc
+from msfeat.preprocess.blocks import BLOCK_SPECTRA, Plan, Record, Source, Store, code_version, process_block, try_read
+from msfeat.preprocess.peak_lists import learn_peak_list_plan, peak_table_plan
+from msfeat.preprocess.plan import learn_profile_plan
+from msfeat.preprocess.settings import PreprocessSettings
+from msfeat.preprocess.tables import settle_table, table_spectra
+from msfeat.spectra import Bools, Ints, Row, Spectrum, Study
+from msfeat.storage import content_key
+
+Item = TypeVar("Item")
+
+# Enough to see every common peak. Peak lists are small, and their bins come from these alone.
+PILOT_PROFILES, PILOT_LISTS = 32, 300
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """Processed spectra, sorted by subject so that the sheet's row order changes nothing.
+
+    `reasons` is "" for a spectrum that is used. `subject` indexes `subjects`, and is -1 for the others.
+    """
+
+    rows: tuple[Row, ...]
+    digests: tuple[str, ...]
+    plan: Plan
+    store: Store
+    records: Sequence[Record]
+    reasons: Sequence[str]
+    replicate_correlation: Sequence[float]
+    subjects: tuple[str, ...]
+    subject: Ints
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+    @property
+    def kept(self) -> Bools:
+        return self.subject >= 0
+
+    def qc_table(self) -> dict[str, list[Any]]:
+        """One row per spectrum, in the cohort's order."""
+        table: dict[str, list[Any]] = {"row": [row.number for row in self.rows]}
+        for name in ("file", "spectrum", "subject", "label", "batch"):
+            table[name] = [getattr(row, name) for row in self.rows]
+        table |= {"excluded": list(~self.kept), "reason": list(self.reasons)}
+        for name in ("acquired", "points", "mz_first", "mz_last", "ion_current", "peaks", "snr", "shift_ppm"):
+            table[name] = [getattr(record, name) for record in self.records]
+        table["replicate_correlation"] = list(self.replicate_correlation)
+        table["notes"] = ["; ".join(record.notes) for record in self.records]
+        return table | {"sha256": list(self.digests)}
+
+
+def spread(items: Sequence[Item], count: int) -> list[Item]:
+    """At most `count` items, evenly spaced."""
+    return [items[i] for i in np.linspace(0, len(items) - 1, min(count, len(items))).astype(int)]
+
+
+def in_blocks(items: Sequence[Item]) -> list[Sequence[Item]]:
+    return [items[start : start + BLOCK_SPECTRA] for start in range(0, len(items), BLOCK_SPECTRA)]
+
+
+def _digests(paths: Sequence[Path]) -> list[str]:
+    found = []
+    for path in paths:
+        try:
+            found.append(digest(path))
+        except InputError:
+            found.append("")  # Reading the file reports the cause.
+    return found
+
+
+def _input_digests(rows: Sequence[Row], sources: Sequence[Source], workers: Workers) -> tuple[str, ...]:
+    paths = list(dict.fromkeys(row.path for row in rows if row.path))
+    if not paths:
+        return tuple(content_key((s.mz, s.intensity)) for s in sources if isinstance(s, Spectrum))
+    found = (value for part in workers.map(_digests, in_blocks(paths)) for value in part)
+    by_path: dict[Path | None, str] = dict(zip(paths, found, strict=True))
+    return tuple(by_path[row.path] for row in rows)
+
+
+def _unreadable(study: Study, problems: Sequence[tuple[Row, str]]) -> InputError:
+    lines = [f"  row {row.number}: {error}" for row, error in sorted(problems, key=lambda pair: pair[0].number)]
+    return InputError(
+        f"{study.source}: {len(lines)} of {len(study.rows)} spectra cannot be read.\n" + "\n".join(lines) + "\n"
+        "Correct or remove these rows, or pass --skip-unreadable to go on without them."
+    )
+
+
+def _read_pilot(sources: list[Source], count: int, workers: Workers) -> list[Spectrum]:
+    """Usable spectra of the commoner kind. They replace their rows in `sources`, to be read only once."""
+    chosen = spread(range(len(sources)), count)
+    spectra = []
+    for i, spectrum in zip(chosen, workers.map(try_read, [sources[i] for i in chosen]), strict=True):
+        if isinstance(spectrum, Spectrum):
+            sources[i] = spectrum
+            spectra += [spectrum] * bool(np.ptp(spectrum.intensity))
+    centroided = 2 * sum(spectrum.centroided for spectrum in spectra) > len(spectra)
+    return [spectrum for spectrum in spectra if spectrum.centroided == centroided]
+
+
+def learn_plan(spectra: Sequence[Spectrum], settings: PreprocessSettings, notes: list[str]) -> Plan:
+    """The plan that suits these spectra, which are all profiles or all peak lists."""
+    if settings.table_kind == "peaks":
+        return peak_table_plan(spectra[0].mz, settings)
+    if spectra[0].centroided:
+        return learn_peak_list_plan(spectra, settings)
+    return learn_profile_plan(spectra, settings, notes)
+
+
+def _fill_store(
+    plan: Plan, sources: Sequence[Source], identities: Sequence[Any], folder: Path, workers: Workers
+) -> tuple[Store, list[Record]]:
+    """Process the blocks that the cache lacks. A block with an unreadable file is always tried again."""
+    plan_key = content_key((code_version(), plan))
+    store = Store(folder, tuple(content_key((plan_key, block)) for block in in_blocks(identities)))
+    records = [store.records(key) or [] for key in store.keys]
+    missing = [i for i, found in enumerate(records) if not found or any(record.error for record in found)]
+    tasks = in_blocks(sources)
+    blocks = workers.map(partial(process_block, plan), [tasks[i] for i in missing], "Preprocessing spectra")
+    for i, block in zip(missing, blocks, strict=True):
+        store.put(store.keys[i], block)
+        records[i] = block.records
+    return store, [record for block in records for record in block]
+
+
+def _narrowed(s: PreprocessSettings, plan: Plan, records: Sequence[Record]) -> PreprocessSettings:
+    """The settings with the range that the slightly short spectra cover too, unless the recipe fixed it."""
+    short = [record for record in records if qc.slightly_short(record, plan)]
+    if not short:
+        return s
+    low = max(plan.mz_range[0], *(record.mz_first for record in short))
+    high = min(plan.mz_range[1], *(record.mz_last for record in short))
+    return replace(s, mz_min=s.mz_min or low, mz_max=s.mz_max or high)
+
+
+def number_subjects(rows: Sequence[Row], reasons: Sequence[str]) -> tuple[tuple[str, ...], Ints]:
+    """The subjects that have a usable spectrum, and each spectrum's index among them (-1 if unusable)."""
+    used = [None if reason else row.subject for row, reason in zip(rows, reasons, strict=True)]
+    index = {name: i for i, name in enumerate(dict.fromkeys(name for name in used if name is not None))}
+    return tuple(index), np.array([-1 if name is None else index[name] for name in used])
+
+
+def _check(rows: Sequence[Row], records: Sequence[Record], plan: Plan, store: Store) -> dict[str, Any]:
+    """The fields of a Cohort that quality control decides."""
+    reasons = [qc.failure(record, plan) for record in records]
+    warnings = qc.exclude_duplicates(rows, records, reasons)
+    correlation, odd, blamed = qc.compare_replicates(store, number_subjects(rows, reasons)[1])
+    for i in np.flatnonzero(odd):
+        message = f"at odds with its replicates: their correlation is at most {correlation[i]:.2f}"
+        if blamed[i] and plan.settings.exclude_failed:
+            reasons[i] = message
+        else:
+            records[i].notes.append(message)
+    if doubtful := sorted({rows[i].subject for i in np.flatnonzero(odd) if not reasons[i]}):
+        warnings.append(f"The replicates of {', '.join(doubtful)} disagree and were kept; check for a mix-up.")
+    for record in records:
+        record.notes += ["its highest peak is clipped"] * (record.clipped_widths > 0)
+    subjects, subject = number_subjects(rows, reasons)
+    found = {"reasons": reasons, "replicate_correlation": correlation, "warnings": tuple(warnings)}
+    return found | {"subjects": subjects, "subject": subject}
+
+
+def preprocess_study(
+    study: Study, settings: PreprocessSettings, cache: Path, workers: Workers, skip_unreadable: bool = False
+) -> Cohort:
+    """Preprocess every row of a study into blocks under `cache`, reusing those that are already there."""
+    notes = list(study.notes)
+    sources: list[Source] = list(study.rows)
+    if study.table is None:
+        settings = replace(settings, table_kind=None, table_scale=None)
+    else:
+        settings = settle_table(study.table, settings, notes)
+        sources = [*table_spectra(study.table, settings)]
+    order = sorted(range(len(sources)), key=lambda i: _sort_key(study.rows[i], sources[i]))
+    rows, sources = tuple(study.rows[i] for i in order), [sources[i] for i in order]
+    workers.announce("Measuring peak widths and landmarks")
+    digests = _input_digests(rows, sources, workers)
+    pilot = _read_pilot(sources, PILOT_PROFILES, workers)
+    if not pilot or pilot[0].centroided:
+        pilot = _read_pilot(sources, PILOT_LISTS, workers)
+    if not pilot:
+        errors = [(row, e) for row, e in zip(rows, map(try_read, sources), strict=True) if isinstance(e, str)]
+        raise _unreadable(study, errors) if errors else InputError(f"{study.source}: every spectrum is flat.")
+    identities = [(value, row.spectrum) for value, row in zip(digests, rows, strict=True)]
+    while True:
+        plan = learn_plan(pilot, settings, notes)
+        store, records = _fill_store(plan, sources, identities, cache, workers)
+        errors = [(row, record.error) for row, record in zip(rows, records, strict=True) if record.error]
+        if errors and not skip_unreadable:
+            raise _unreadable(study, errors)
+        settings, tried = _narrowed(settings, plan, records), settings
+        if settings == tried:
+            break
+    cohort = Cohort(rows, digests, plan, store, records, notes=tuple(notes), **_check(rows, records, plan, store))
+    require(bool(cohort.subjects), f"{study.source}: no spectrum passed quality control ({cohort.reasons[0]}).")
+    return cohort
+
+
+def _sort_key(row: Row, source: Source) -> tuple[str, ...]:
+    """Rows of a table have no file name to tell replicates apart, so their content does."""
+    if isinstance(source, Spectrum):
+        return row.subject, content_key(source.intensity)
+    return row.subject, row.file, row.spectrum

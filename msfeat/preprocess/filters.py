@@ -1,0 +1,74 @@
+"""Variance stabilization, smoothing and baselines of one spectrum. Windows are in channels."""
+
+from functools import cache
+
+import numpy as np
+from numba import njit
+
+from msfeat.peaks import convolve
+from msfeat.preprocess.settings import Baseline, Smoothing, Transform
+from msfeat.spectra import Floats
+
+
+def stabilize(intensity: Floats, transform: Transform) -> Floats:
+    """Compress large intensities. The sign is kept, because negative intensities are data."""
+    if transform == "none":
+        return intensity
+    compress = np.sqrt if transform == "sqrt" else np.log1p
+    return np.copysign(compress(np.abs(intensity)), intensity)
+
+
+def unstabilize(values: Floats, transform: Transform) -> Floats:
+    """The inverse of `stabilize`."""
+    if transform == "none":
+        return values
+    expand = np.square if transform == "sqrt" else np.expm1
+    return np.copysign(expand(np.abs(values)), values)
+
+
+@cache
+def _smoothing_kernel(method: Smoothing, half_window: int) -> Floats:
+    t = np.linspace(-1, 1, 2 * half_window + 1)
+    if method == "gaussian":
+        kernel = np.exp(-0.5 * (3 * t) ** 2)
+        return kernel / kernel.sum()
+    return np.linalg.pinv(np.vander(t, 4, increasing=True))[0]
+
+
+def smooth(intensity: Floats, method: Smoothing, half_window: int) -> Floats:
+    """Smooth with a cubic Savitzky-Golay filter, or with a Gaussian whose SD is a third of the half-window."""
+    return intensity if method == "none" else convolve(intensity, _smoothing_kernel(method, half_window))
+
+
+@njit(cache=True, nogil=True)
+def _snip(baseline: Floats, clipped: Floats, half_window: int) -> None:
+    size = baseline.size
+    for reach in range(min(half_window, (size - 1) // 2), 0, -1):
+        # Slices that all start at index 0 let the compiler vectorize the loops.
+        left, middle, right = baseline[: size - 2 * reach], baseline[reach : size - reach], baseline[2 * reach :]
+        for i in range(middle.size):
+            mean = (left[i] + right[i]) * np.float32(0.5)
+            clipped[i] = mean if mean < middle[i] else middle[i]
+        for i in range(middle.size):
+            middle[i] = clipped[i]
+
+
+def estimate_baseline(intensity: Floats, method: Baseline, half_window: int) -> Floats:
+    """The background under the peaks, by SNIP with a shrinking window or by a morphological opening.
+
+    Features broader than about `half_window` count as background: choose several peak widths.
+    """
+    if method == "none":
+        return np.zeros_like(intensity)
+    if method == "tophat":
+        from scipy.ndimage import grey_opening
+
+        return grey_opening(intensity, size=2 * half_window + 1, mode="nearest")
+    baseline = intensity.astype(np.float32)
+    _snip(baseline, np.empty_like(baseline), half_window)
+    return baseline
+
+
+def ion_current(intensity: Floats) -> float:
+    """The total ion current per channel: the ℓ1 norm, so that negative intensities cannot cancel it."""
+    return float(np.abs(intensity).mean(dtype=np.float64))

@@ -1,0 +1,161 @@
+"""Plans: what is learned once from a cohort, and then applied to each spectrum on its own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from msfeat.errors import require
+from msfeat.peaks import find_apexes, peak_response, response_noise
+from msfeat.preprocess import grid
+from msfeat.preprocess.align import NO_WARP, PeakList, Warp, fit_warp, learn_landmarks
+from msfeat.preprocess.filters import estimate_baseline, ion_current, smooth, stabilize, unstabilize
+from msfeat.preprocess.settings import PreprocessSettings
+from msfeat.spectra import Floats, Spectrum
+
+APEX_SNR = 4.0
+MAX_APEXES = 250
+# In peak widths. This smoothing keeps a peak's height; this baseline passes under clusters of peaks.
+SMOOTHING_WIDTHS = 0.4
+BASELINE_WIDTHS = 6.0
+# The range is drawn in by this share at each end, because calibrations differ a little between files.
+RANGE_MARGIN = 0.002
+MIN_RANGE_WIDTHS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Processed:
+    """One spectrum after preprocessing, with what quality control needs to know about it.
+
+    `channels` is on the recipe's grid and scale. `signal` is linear in the ion count and on the peak-width
+    grid, which is what peak amounts are measured from.
+    """
+
+    channels: Floats
+    signal: Floats
+    ion_current: float
+    peaks: int
+    snr: float = np.nan
+    shift_ppm: float = 0.0
+    matched: float = 1.0
+    clipped_widths: float = 0.0
+
+
+def median_shift_ppm(warp: Warp, landmarks: PeakList) -> float:
+    """A warp as one number: its median over the landmarks."""
+    return 1e6 * float(np.median(warp.error(landmarks.mz))) if landmarks.mz.size else 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class ProfilePlan:
+    """The frozen preprocessing of profile spectra. `mz` holds the channels of the recipe's grid."""
+
+    settings: PreprocessSettings
+    mz_range: tuple[float, float]
+    edges: Floats
+    mz: Floats
+    landmarks: PeakList
+    usual_match: float = 0.0
+    centroided = False
+
+    @cached_property
+    def signal_mz(self) -> Floats:
+        return (self.edges[1:] + self.edges[:-1]) / 2
+
+    def _binned(self, mz: Floats, intensity: Floats, warp: Warp = NO_WARP) -> Floats:
+        edges = self.edges if warp is NO_WARP else warp.observed(self.edges)
+        return grid.resample(mz, intensity, edges, self.settings.channels_per_width)
+
+    def apexes(self, spectrum: Spectrum) -> PeakList:
+        """The spectrum's peaks on its own mass scale."""
+        width = self.settings.channels_per_width
+        response = peak_response(self._binned(spectrum.mz, spectrum.intensity), width)
+        found = find_apexes(response, response_noise(response, width), APEX_SNR)
+        channel = found.channel.astype(int)
+        step = self.edges[channel + 1] - self.edges[channel]
+        mz = self.signal_mz[channel] + step * (found.channel - channel)
+        return PeakList(mz, step * width / mz, found.snr).strongest(MAX_APEXES)
+
+    def trace(self, spectrum: Spectrum, warp: Warp) -> tuple[Floats, Floats]:
+        """The aligned, stabilized and smoothed spectrum on the recipe's grid, and its baseline."""
+        s = self.settings
+        if s.grid == "native":
+            values = np.interp(warp.observed(self.mz), spectrum.mz, spectrum.intensity).astype(np.float32)
+        else:
+            values = self._binned(spectrum.mz, spectrum.intensity, warp)
+        values = smooth(stabilize(values, s.transform), s.smoothing, s.smoothing_half_window or 1)
+        return values, estimate_baseline(values, s.baseline, s.baseline_half_window or 1)
+
+    def warp(self, apexes: PeakList) -> Warp:
+        return fit_warp(apexes, self.landmarks, self.settings.max_shift_ppm) if self.settings.align else NO_WARP
+
+    def process(self, spectrum: Spectrum) -> Processed:
+        s = self.settings
+        apexes = self.apexes(spectrum)
+        warp = self.warp(apexes)
+        values, baseline = self.trace(spectrum, warp)
+        channels = values - baseline
+        signal = unstabilize(values, s.transform) - unstabilize(baseline, s.transform)
+        if s.grid == "native":
+            signal = self._binned(self.mz, signal)
+        current = ion_current(signal)
+        if s.normalization != "none" and current > 0:
+            channels, signal = channels / ion_current(channels), signal / current
+        snr, shift = float(apexes.snr.max(initial=0)), median_shift_ppm(warp, self.landmarks)
+        clipped = self._clipped_widths(spectrum)
+        return Processed(channels, signal, current, apexes.mz.size, snr, shift, warp.matched, clipped)
+
+    def _clipped_widths(self, spectrum: Spectrum) -> float:
+        """How many peak widths of the range sit exactly at the spectrum's highest value."""
+        mz, intensity = grid.crop(spectrum, *self.mz_range)
+        at_top = np.count_nonzero(intensity == intensity.max(initial=-np.inf))
+        widths = self.edges.size / self.settings.channels_per_width
+        return widths * at_top / mz.size if at_top > 3 else 0.0
+
+
+def _usable_range(spectra: Sequence[Spectrum], s: PreprocessSettings, notes: list[str]) -> tuple[float, float]:
+    low, high = grid.common_range(spectra)
+    require(low < high, "The spectra have no m/z range in common. Analyse each acquisition method on its own.")
+    start = grid.matrix_noise_end(spectra, low, high)
+    if start > low and s.mz_min is None:
+        notes.append(f"Matrix noise fills the low masses, so everything below m/z {start:.0f} was trimmed.")
+    first = s.mz_min or round(start if start > low else low * (1 + RANGE_MARGIN), 2)
+    last = s.mz_max or round(high * (1 - RANGE_MARGIN), 2)
+    require(
+        max(first, low) < min(last, high),
+        f"The recipe's m/z range lies outside that of the spectra, {low:.0f} to {high:.0f}.",
+    )
+    return max(first, low), min(last, high)
+
+
+def learn_profile_plan(spectra: Sequence[Spectrum], s: PreprocessSettings, notes: list[str]) -> ProfilePlan:
+    """Resolve every open setting from a few dozen spectra. What the user should know goes to `notes`."""
+    low, high = _usable_range(spectra, s, notes)
+    widths = s.peak_widths or grid.estimate_widths(spectra[:: -(-len(spectra) // 12)], low, high)
+    if widths is None:
+        widths = grid.as_widths(np.array([low]), np.array([low / grid.FALLBACK_RESOLUTION]))
+        notes.append("No clear peak showed the peak width; set preprocess.peak_widths in a recipe.")
+    edges = grid.channel_edges(low, high, widths, s.channels_per_width)
+    require(
+        edges.size > MIN_RANGE_WIDTHS * s.channels_per_width,
+        f"The range from m/z {low:.0f} to {high:.0f} is too short: it holds under {MIN_RANGE_WIDTHS} peak widths.",
+    )
+    mz = (edges[1:] + edges[:-1]) / 2
+    if s.grid == "native":
+        mz = sorted((grid.crop(one, low, high)[0] for one in spectra), key=len)[len(spectra) // 2].copy()
+    width = s.channels_per_width * mz.size / (edges.size - 1)
+    s = replace(
+        s,
+        mz_min=low,
+        mz_max=high,
+        peak_widths=widths,
+        smoothing_half_window=s.smoothing_half_window or max(round(SMOOTHING_WIDTHS * width), 2),
+        baseline_half_window=s.baseline_half_window or round(BASELINE_WIDTHS * width),
+    )
+    plan = ProfilePlan(s, (low, high), edges, mz, PeakList(*np.empty((3, 0))))
+    lists = [peaks for peaks in map(plan.apexes, spectra) if peaks.mz.size]
+    if not (s.align and lists):
+        return plan
+    plan = replace(plan, landmarks=learn_landmarks(lists, s.max_shift_ppm))
+    return replace(plan, usual_match=float(np.median([plan.warp(peaks).matched for peaks in lists])))

@@ -1,0 +1,114 @@
+"""Quality control. Nothing here sees a label, except the rule for identical spectra."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from msfeat.preprocess.blocks import Plan, Record, Store
+from msfeat.preprocess.grid import MAX_RANGE_LOSS, range_loss
+from msfeat.spectra import Bools, Floats, Ints, Row
+
+# The highest of a thousand noise peaks rarely reaches this.
+FLAT_SNR = 5.5
+# A single clipped peak leaves the rest of a spectrum usable; a clipped stretch of this many widths does not.
+SATURATED_WIDTHS = 5.0
+# Of the share of strong peaks that the cohort's spectra usually match. By chance about a third match.
+UNALIGNABLE_MATCH = 0.5
+# A replicate is at odds if its distance from its nearest sibling is this many times the cohort's usual one.
+REPLICATE_DISTANCE_RATIO = 6.0
+MIN_REPLICATE_DISTANCE = 0.02
+SKETCH_COLUMNS = 1000
+
+
+def failure(record: Record, plan: Plan, range_tolerance: float = 0.0) -> str:
+    """Why a spectrum cannot be used, as "keyword: detail", or "" if it can.
+
+    `range_tolerance` is the share of the plan's range that the spectrum may miss.
+    """
+    if record.error:
+        return f"unreadable: {record.error}"
+    if record.centroided != plan.centroided:
+        kinds = "a profile", "a peak list"
+        return f"wrong kind: {kinds[record.centroided]}, where {kinds[plan.centroided]} is needed"
+    if record.constant:
+        return "flat: every intensity is the same"
+    if not plan.centroided and range_loss((record.mz_first, record.mz_last), plan.mz_range) > range_tolerance:
+        low, high = plan.mz_range
+        return (
+            f"truncated: covers m/z {record.mz_first:.0f}-{record.mz_last:.0f}, "
+            f"where the range is {low:.0f}-{high:.0f}"
+        )
+    return _poor_signal(record, plan) if plan.settings.exclude_failed else ""
+
+
+def _poor_signal(record: Record, plan: Plan) -> str:
+    if plan.settings.table_scale == "log":
+        return ""
+    if record.peaks == 0 or record.snr < FLAT_SNR:
+        return "flat: no peak stands out from the noise"
+    if record.clipped_widths > SATURATED_WIDTHS:
+        return f"saturated: {record.clipped_widths:.0f} peak widths are clipped at the detector's limit"
+    if record.matched < UNALIGNABLE_MATCH * plan.usual_match:
+        return (
+            f"unalignable: {record.matched:.0%} of its strongest peaks match the cohort's, "
+            f"where {plan.usual_match:.0%} is usual"
+        )
+    return ""
+
+
+def slightly_short(record: Record, plan: Plan) -> bool:
+    """Whether a spectrum is sound but for a little of the range, which the cohort can afford to give up."""
+    return bool(failure(record, plan)) and not failure(record, plan, MAX_RANGE_LOSS)
+
+
+def exclude_duplicates(rows: Sequence[Row], records: Sequence[Record], reasons: list[str]) -> list[str]:
+    """Count identical spectra once, or not at all if their labels differ. Returns what to tell the user."""
+    same = defaultdict(list)
+    for i, record in enumerate(records):
+        if not reasons[i]:
+            same[record.fingerprint].append(i)
+    messages = []
+    for members in (members for members in same.values() if len(members) > 1):
+        numbers = ", ".join(str(number) for number in sorted(rows[i].number for i in members))
+        conflict = len({rows[i].label for i in members} - {""}) > 1
+        for i in members[0 if conflict else 1 :]:
+            reasons[i] = f"duplicate: rows {numbers} are identical" + (", with different labels" * conflict)
+        outcome = "their labels differ, so all were excluded" if conflict else "it was counted once"
+        messages.append(f"Rows {numbers} hold the same spectrum; {outcome}.")
+    return messages
+
+
+def _sketches(store: Store) -> Floats:
+    """Short, standardized versions of the spectra, whose inner products are correlations."""
+    parts = []
+    for _, signal in store.blocks("signal"):
+        starts = np.arange(0, signal.shape[1], -(-signal.shape[1] // SKETCH_COLUMNS))
+        sketch = np.sqrt(np.abs(np.add.reduceat(signal, starts, axis=1)))
+        sketch -= sketch.mean(axis=1, keepdims=True)
+        parts.append(sketch / np.linalg.norm(sketch, axis=1, keepdims=True).clip(1e-30))
+    return np.concatenate(parts)
+
+
+def compare_replicates(store: Store, subject: Ints) -> tuple[Floats, Bools, Bools]:
+    """Each spectrum's best correlation with a replicate; whether that is odd; whether the fault is its own.
+
+    `subject` is -1 for spectra that are already excluded. Of two replicates that disagree, nothing says
+    which is wrong; a spectrum is to blame only if most of its siblings agree with each other.
+    """
+    best = np.full(subject.size, np.nan)
+    order = np.argsort(subject, kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(subject[order])) + 1)
+    groups = [members for members in groups if members.size > 1 and subject[members[0]] >= 0]
+    blamed = np.zeros(subject.size, dtype=bool)
+    if not groups:
+        return best, blamed, blamed
+    sketches = _sketches(store)
+    for members in groups:
+        correlation = sketches[members] @ sketches[members].T
+        np.fill_diagonal(correlation, -1)
+        best[members] = correlation.max(axis=1)
+    odd = 1 - best > max(REPLICATE_DISTANCE_RATIO * float(np.nanmedian(1 - best)), MIN_REPLICATE_DISTANCE)
+    for members in groups:
+        blamed[members] = odd[members] & (odd[members].mean() < 0.5)
+    return best, odd, blamed

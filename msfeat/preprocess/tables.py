@@ -1,0 +1,57 @@
+"""What kind of ready-made table a study is, and its rows as spectra."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from msfeat.preprocess.settings import PreprocessSettings
+from msfeat.spectra import Floats, Spectrum, Table
+
+MIN_PROFILE_COLUMNS = 100
+# No intensity is this large as a logarithm, even to base 2.
+MAX_LOGARITHM = 40.0
+
+
+def _is_profile(mz: Floats, values: Floats) -> bool:
+    """A profile has evenly changing steps, and neighbouring columns that rise and fall together."""
+    if mz.size < MIN_PROFILE_COLUMNS or np.median(np.abs(np.diff(np.log(np.diff(mz))))) > 0.15:
+        return False
+    level = values - np.median(values, axis=1, keepdims=True)
+    level -= level.mean(axis=0)
+    together = np.sum(level[:, 1:] * level[:, :-1]) / max(float(np.sum(level**2)), 1e-300)
+    return bool(together > 0.5)
+
+
+def _is_logged(values: Floats) -> bool:
+    """Logarithms are small and have no long upper tail; and they are often negative, or never near zero."""
+    low, middle, high = np.quantile(values, [0.005, 0.5, 0.999])
+    short_tail = high - middle < 6 * (middle - low)
+    return bool(np.abs(values).max() < MAX_LOGARITHM and short_tail and (low < 0 or low > 0.2 * middle))
+
+
+def settle_table(table: Table, s: PreprocessSettings, notes: list[str]) -> PreprocessSettings:
+    """Decide `table_kind` and `table_scale` where the recipe leaves them open, and say what was decided."""
+    measured = table.values[np.isfinite(table.values)]
+    scale = s.table_scale or ("log" if measured.size and _is_logged(measured) else "linear")
+    kind = s.table_kind or ("profile" if _is_profile(table.mz, np.nan_to_num(table.values)) else "peaks")
+    notes.append(
+        f"The table was read as {'profile spectra' if kind == 'profile' else 'one column per peak'} on a "
+        f"{'logarithmic' if scale == 'log' else 'linear'} scale "
+        "(preprocess.table_kind and table_scale in a recipe say otherwise)."
+    )
+    if measured.size < table.values.size:
+        notes.append(f"{table.values.size - measured.size} empty cells were taken as peaks below detection.")
+    s = replace(s, table_kind=kind, table_scale=scale)
+    if scale == "log":
+        return replace(s, transform="none", baseline="none", normalization="none", align=False)
+    return s
+
+
+def table_spectra(table: Table, s: PreprocessSettings) -> list[Spectrum]:
+    """One spectrum per row. An empty cell is zero or, among logarithms, the row's lowest value."""
+    spectra = []
+    for values in table.values:
+        measured = np.isfinite(values)
+        absent = values[measured].min() if s.table_scale == "log" and measured.any() else 0.0
+        spectra.append(Spectrum(table.mz, np.where(measured, values, absent), s.table_kind == "peaks"))
+    return spectra
