@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from msfeat.models.jit import kernel, subroutine
-from msfeat.models.moments import column_moments, column_scale
+from msfeat.models.moments import column_blocks, column_moments, column_scale
 from msfeat.spectra import Bools, Floats, Ints
 
 # A float32 product of a column and a residual is trusted to this share of their root mean squares. Rounding
@@ -46,11 +46,14 @@ def make_design(x: Floats, train: Bools, weights: Floats, standardize: bool, fit
     rough_scale, reach = np.empty(sd.shape, np.float32), np.empty(sd.shape, np.float32)
     _fill_screening_scales(mean, sd, scale, rough_scale, reach)
     flat = x.ravel(order="K")
-    single, double = (flat if x.dtype == kind else np.empty(0, kind) for kind in (np.float32, np.float64))
+    single = flat if x.dtype == np.float32 else np.empty(0, np.float32)
+    double = flat if x.dtype == np.float64 else np.empty(0, np.float64)
     single.flags.writeable = double.flags.writeable = False
-    strides = (x.shape[1], 1) if x.flags.c_contiguous else (1, x.shape[0])
+    down, across = (x.shape[1], 1) if x.flags.c_contiguous else (1, x.shape[0])
     rows, counts = np.argsort(~train, axis=1, kind="stable"), train.sum(axis=1)
-    return Design(single, double, *strides, rows, counts, mean, sd, scale, rough_scale, reach, fit_intercept)
+    return Design(
+        single, double, down, across, rows, counts, mean, sd, scale, rough_scale, reach, fit_intercept
+    )
 
 
 @kernel
@@ -68,14 +71,32 @@ def packed(design: Design, values: Floats) -> Floats:
     return np.where(inside, np.take_along_axis(values, design.rows, axis=1), 0.0)
 
 
+def centered(design: Design, values: Floats) -> tuple[Floats, Floats]:
+    """Packed `values` less each fit's mean, and those means; they are 0 without an intercept."""
+    means = values.sum(axis=1) / design.counts * design.fit_intercept
+    return values - means[:, None] * (np.arange(values.shape[1]) < design.counts[:, None]), means
+
+
+def exact_products(x: Floats, design: Design, residuals: Floats) -> Floats:
+    """(B, d) float64 products of the standardized columns with packed, centered residuals, up to a
+    positive factor per fit."""
+    spread = _unpacked(design, np.arange(len(residuals)), residuals)
+    products = [spread @ x[:, part].astype(np.float64, copy=False) for part in column_blocks(x, len(spread))]
+    return np.concatenate(products, axis=1) * design.scale
+
+
 def rough_products(x: Floats, design: Design, fits: Ints, residuals: Floats, out: Floats) -> None:
     """Mean products of all raw columns with the packed residuals of `fits`, by one matrix product.
 
     Row i of the float32 `out` belongs to fits[i], in units of the root mean square of its residual.
     """
-    spread = np.zeros((len(fits), len(x)))
+    np.matmul(_unpacked(design, fits, residuals).astype(x.dtype, copy=False), x, out=out[: len(fits)])
+
+
+def _unpacked(design: Design, fits: Ints, residuals: Floats) -> Floats:
+    spread = np.zeros((len(fits), residuals.shape[1]))
     _unpack_normalized(design.rows, design.counts, fits, residuals, spread)
-    np.matmul(spread.astype(x.dtype, copy=False), x, out=out[: len(fits)])
+    return spread
 
 
 @kernel

@@ -8,13 +8,15 @@ from numpy.typing import ArrayLike
 
 from msfeat.errors import InputError
 from msfeat.models.design import make_design, packed
+from msfeat.models.greedy import greedy_paths
 from msfeat.models.moments import checked_weights, column_scale
 from msfeat.models.paths import Paths, join_paths
 from msfeat.models.settings import ModelSettings
+from msfeat.models.spa import spa_paths
 from msfeat.models.sparse import sparse_paths
 from msfeat.spectra import Bools, Floats
 
-_SOLVERS = {"sparse": sparse_paths}
+_SOLVERS = {"sparse": sparse_paths, "greedy": greedy_paths, "spa": spa_paths}
 
 # Fits are solved in chunks whose per-fit arrays take about this much memory.
 _CHUNK_BYTES = 2**28

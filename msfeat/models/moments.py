@@ -12,6 +12,11 @@ _BLOCK_VALUES = 2**17
 _CANCELLATION = 1e-5
 
 
+def column_blocks(x: Floats, n_fits: int) -> list[slice]:
+    width = max(64, _BLOCK_VALUES // max(len(x), n_fits))
+    return [slice(start, start + width) for start in range(0, x.shape[1], width)]
+
+
 def column_moments(x: Floats, train: Bools, *, center: bool = True) -> tuple[Floats, Floats]:
     """Mean and standard deviation (1/m) of the columns of `x` (n, d) on each set of rows in `train` (B, n).
 
@@ -20,9 +25,7 @@ def column_moments(x: Floats, train: Bools, *, center: bool = True) -> tuple[Flo
     """
     share = train / train.sum(axis=1, keepdims=True)
     mean, sd = np.zeros((len(train), x.shape[1])), np.empty((len(train), x.shape[1]))
-    width = max(64, _BLOCK_VALUES // max(train.shape))
-    for start in range(0, x.shape[1], width):
-        part = slice(start, start + width)
+    for part in column_blocks(x, len(train)):
         block = x[:, part].astype(np.float64)
         with np.errstate(invalid="ignore", over="ignore"):
             first = share @ block if center else mean[:, part]

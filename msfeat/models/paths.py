@@ -11,6 +11,9 @@ from msfeat.models.design import Design
 from msfeat.models.jit import kernel
 from msfeat.spectra import Bools, Floats, Ints
 
+# Columns, their coefficients in the design, and the intercept.
+Model = tuple[Ints, Floats, float]
+
 
 @dataclass(frozen=True, eq=False)
 class Solution:
@@ -111,8 +114,26 @@ def collect_paths(
     radii = np.bincount(models, l1_share * np.abs(beta) + 0.5 * (1 - l1_share) * beta**2, intercepts.size)
     own = np.where(np.isnan(intercepts), 0, np.arange(intercepts.size).reshape(shape))
     source = np.maximum.accumulate(own, axis=1)
-    by_model = starts[source], sizes[source], (intercepts.ravel() - offsets)[source], radii[source]
-    return Paths(design.sd.shape[1], *by_model, columns, raw * design.sd.take(cells), raw)
+    return Paths(
+        n_columns=design.sd.shape[1],
+        starts=starts[source],
+        sizes=sizes[source],
+        intercepts=intercepts.take(source) - offsets[source],
+        radii=radii[source],
+        columns=columns,
+        standardized=raw * design.sd.take(cells),
+        raw=raw,
+    )
+
+
+def collect_models(design: Design, models: dict[tuple[int, int], Model], levels: int) -> Paths:
+    """`collect_paths` for models that are listed by fit and level."""
+    flat = np.array([fit * levels + level for fit, level in models])
+    columns, beta, given = zip(*models.values(), strict=True)
+    intercepts = np.full((len(design.counts), levels), np.nan)
+    intercepts.flat[flat] = given
+    owners = np.repeat(flat, [part.size for part in columns])
+    return collect_paths(design, owners, np.concatenate(columns), np.concatenate(beta), intercepts)
 
 
 def join_paths(parts: list[Paths]) -> Paths:

@@ -1,0 +1,96 @@
+"""Sparse Proteomics Analysis after standardization: one-bit compressed sensing, thinning, a linear SVM.
+
+The steps are recalled from Conrad et al. (2017), and have not been checked against that paper's text.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from msfeat.models.design import Design, centered, exact_products
+from msfeat.models.jit import kernel
+from msfeat.models.losses import SQUARED_HINGE
+from msfeat.models.newton import minimize
+from msfeat.models.paths import Paths, collect_models
+from msfeat.models.settings import ModelSettings
+from msfeat.models.working_set import WorkingSet, make_working_set, restore
+from msfeat.spectra import Floats, Ints
+
+# Thinning leaves one channel of each peak, so on channels λ must go far beyond the number of features.
+_COLUMNS_PER_LAST_SPARSITY = 20
+
+
+def spa_paths(x: Floats, design: Design, y: Floats, settings: ModelSettings, levels: int) -> Paths:
+    """Fit the first `levels` levels for the packed labels `y`."""
+    last = max(settings.max_features, x.shape[1] / _COLUMNS_PER_LAST_SPARSITY)
+    ladder = (
+        np.geomspace(1, last, settings.levels)[:levels] if settings.tuned else np.array([settings.sparsity])
+    )
+    correlations = exact_products(x, design, centered(design, y)[0])
+    w, models = make_working_set(1, len(x), SQUARED_HINGE), {}
+    for fit in range(len(y)):
+        # ½‖β‖² + C·Σ max(0, 1 − margin)², divided by 2Cm.
+        ridge = 0.5 / (settings.svm_cost * design.counts[fit])
+        for level, (support, direction) in enumerate(one_bit_directions(correlations[fit], ladder)):
+            columns = _thinned(support, np.abs(direction), settings)
+            if columns.size >= w.column.size:
+                w = make_working_set(2 * columns.size, len(x), SQUARED_HINGE)
+            if not _fit_svm(design, w, fit, y[fit], columns, np.zeros(columns.size + 1), ridge):
+                raise ArithmeticError("SPA's support vector machine did not converge. Lower svm_cost.")
+            models[fit, level] = columns, w.beta[1 : columns.size + 1].copy(), w.beta[0]
+            if columns.size >= settings.max_features:
+                break
+    return collect_models(design, models, levels)
+
+
+def one_bit_directions(correlations: Floats, sparsities: Floats) -> Iterator[tuple[Ints, Floats]]:
+    """For each λ, the support and values of the w that maximizes ⟨correlations, w⟩ with ‖w‖₁ ≤ √λ, ‖w‖₂ ≤ 1.
+
+    That is the soft-thresholded vector, normalized. Between two sorted entries, ‖w‖₁²/‖w‖₂² = λ is a
+    quadratic equation in the threshold, solved here for its depth below the largest entry.
+    """
+    sizes = np.abs(correlations)
+    top = sizes.max()
+    if top == 0:
+        yield from ((np.empty(0, np.int64), np.empty(0)) for _ in sparsities)
+        return
+    # Duplicate columns may differ by rounding, which must not decide between them.
+    gaps = np.where(sizes > top * (1 - 1e-10), 0.0, 1 - sizes / top)
+    knots = np.append(np.sort(gaps), 1.0)
+    count = np.arange(1, knots.size)
+    mean = np.cumsum(knots[:-1]) / count
+    variance = np.maximum(np.cumsum(knots[:-1] ** 2) / count - mean**2, 0)
+    height = (knots[1:] - mean) ** 2
+    ratio = np.maximum.accumulate(count * height / (height + variance + 1e-300))
+    for sparsity, place in zip(sparsities, np.searchsorted(ratio, sparsities * (1 - 1e-12)), strict=True):
+        if place == ratio.size:
+            depth = 1.0
+        elif variance[place] == 0:
+            depth = knots[place + 1]
+        else:
+            depth = mean[place] + np.sqrt(sparsity * variance[place] / max(count[place] - sparsity, 1e-300))
+            depth = min(depth, knots[place + 1])
+        support = np.flatnonzero(gaps < depth)
+        values = depth - gaps[support]
+        length = max(np.sqrt(values @ values), values.sum() / np.sqrt(sparsity))
+        yield support, np.copysign(values / length, correlations[support])
+
+
+def _thinned(support: Ints, sizes: Floats, settings: ModelSettings) -> Ints:
+    """Drop the small entries, and keep the largest of each run of adjacent columns."""
+    large = sizes >= settings.spa_threshold
+    support, sizes = support[large], sizes[large]
+    if not settings.merge_adjacent:
+        return support
+    begins = np.ones(support.size, dtype=bool)
+    begins[1:] = support[1:] - support[:-1] > 1
+    return support[np.lexsort((-sizes, np.cumsum(begins)))[begins]]
+
+
+@kernel
+def _fit_svm(
+    design: Design, w: WorkingSet, fit: int, y: Floats, columns: Ints, zeros: Floats, ridge: float
+) -> bool:
+    """Coefficients that start at zero have no sign to keep, so every column stays active."""
+    restore(w, design, fit, y, columns, zeros)
+    return minimize(w, 0.0, ridge)
