@@ -1,0 +1,14 @@
+"""What one file may hold. Each limit lies well above real use and keeps a refusal under 2 GB of memory."""
+
+MIB = 2**20
+
+MAX_POINTS = 10_000_000
+MAX_POINTS_AT_ONCE = 50_000_000
+MAX_FILE_BYTES = 2048 * MIB
+MAX_INFLATED_BYTES = 512 * MIB
+MAX_TEXT_BYTES = 256 * MIB
+MAX_XML_NODES = 4_000_000
+MAX_SHEET_ROWS = 200_000
+MAX_SHEET_COLUMNS = 2_000_000
+MAX_SHEET_CELLS = 50_000_000
+MAX_PREAMBLE_LINES = 1000

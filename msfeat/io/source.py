@@ -1,0 +1,88 @@
+"""A file's bytes and text, and errors that name the file."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from msfeat.errors import InputError
+from msfeat.io.limits import MAX_FILE_BYTES, MAX_INFLATED_BYTES, MAX_TEXT_BYTES, MIB
+
+GZIP_MAGIC = b"\x1f\x8b"
+
+
+@contextmanager
+def naming(place: object) -> Iterator[None]:
+    """Put `place` in front of what goes wrong inside, so that a parser need only give the cause."""
+    try:
+        yield
+    except InputError as error:
+        joint = ", " if str(error).startswith(("line ", "row ", "rows ")) else ": "
+        raise InputError(f"{place}{joint}{error}") from None
+    except FileNotFoundError:
+        raise InputError(f"{place}: no such file or folder. Check the name and where it lies.") from None
+    except OSError as error:
+        raise InputError(f"{place}: {error.strerror or error}.") from None
+    except MemoryError:
+        raise InputError(f"{place}: too large for the memory that is free.") from None
+
+
+def listing(items: Sequence[object], most: int = 12) -> str:
+    """The first `most` items, for a message."""
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + more
+
+
+def require_file(path: Path) -> None:
+    """Refuse a missing file, and a pipe or device, which could be read for ever."""
+    if not path.is_file():
+        if "\0" not in str(path):
+            path.stat()
+        raise InputError("not an ordinary file.")
+
+
+def read_bytes(path: Path) -> bytes:
+    """The content of a file, inflated if it is gzipped."""
+    require_file(path)
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(
+            f"larger than the limit of {MAX_FILE_BYTES // MIB} MiB. Export fewer spectra per file."
+        )
+    data = path.read_bytes()
+    if data.startswith(GZIP_MAGIC):
+        data = _gunzip(data)
+    if not data:
+        raise InputError("the file is empty. Copy or export it again.")
+    return data
+
+
+def _gunzip(data: bytes) -> bytes:
+    chunks, size = [], 0
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(data)) as stream:
+            while chunk := stream.read(4 * MIB):
+                chunks.append(chunk)
+                size += len(chunk)
+                if size > MAX_INFLATED_BYTES:
+                    raise InputError(
+                        f"inflates to more than the limit of {MAX_INFLATED_BYTES // MIB} MiB. "
+                        "If it is a real export, unpack it first."
+                    )
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise InputError("the gzip data is damaged or cut short. Copy the file again.") from None
+    return b"".join(chunks)
+
+
+def decode_text(data: bytes) -> str:
+    """The text of a file, with every line ending as a line feed."""
+    from charset_normalizer import from_bytes
+
+    if len(data) > MAX_TEXT_BYTES:
+        raise InputError(f"holds more text than the limit of {MAX_TEXT_BYTES // MIB} MiB.")
+    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if match is None:
+        raise InputError("not a format that msfeat reads, nor text in UTF-8, UTF-16 or Windows-1252.")
+    text = str(match)
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

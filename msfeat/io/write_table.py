@@ -1,0 +1,127 @@
+"""Write tables as CSV and xlsx, so that text stays text in a spreadsheet program."""
+
+import csv
+import io
+import math
+import os
+import re
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from msfeat.io.source import naming
+
+Cell = str | bool | int | float | None
+
+_FORMULA = re.compile(r"'*[-=+@\t\r].", re.DOTALL)
+_NUMBER = re.compile(r"[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+class Columns(Protocol):
+    """Columns of one length by their headers: a dict of sequences, or a DataFrame."""
+
+    def items(self) -> Iterable[tuple[Any, Any]]: ...
+
+
+def write_csv(path: str | Path, columns: Columns) -> None:
+    """Write UTF-8 CSV, whole or not at all. Booleans become true and false; NaN and None, empty cells."""
+    data = csv_text(columns).encode(errors="replace")
+    with _replacing(Path(path)) as draft:
+        draft.write_bytes(data)
+
+
+def csv_text(columns: Columns) -> str:
+    """The content of the file that `write_csv` writes."""
+    stream = io.StringIO()
+    csv.writer(stream, lineterminator="\n").writerows(
+        [_as_text(cell) for cell in row] for row in _rows(columns)
+    )
+    return stream.getvalue()
+
+
+def write_xlsx(path: str | Path, sheets: Mapping[str, Columns]) -> None:
+    """Write a workbook with a worksheet for each table, whole or not at all."""
+    import xlsxwriter
+
+    stream = io.BytesIO()
+    with xlsxwriter.Workbook(stream, {"in_memory": True}) as book:
+        bold = book.add_format({"bold": True})
+        for name, columns in sheets.items():
+            sheet = book.add_worksheet(name)
+            sheet.freeze_panes(1, 0)
+            for number, row in enumerate(_rows(columns)):
+                for column, cell in enumerate(row):
+                    if number == 0:
+                        sheet.set_column(column, column, max(12, len(str(cell)) + 2))
+                    _write_cell(sheet, number, column, cell, None if number else bold)
+    with _replacing(Path(path)) as draft:
+        draft.write_bytes(stream.getvalue())
+
+
+def escape(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet program would run as a formula."""
+    return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def unescape(text: str) -> str:
+    """Undo `escape`."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text, 1) else text
+
+
+def _rows(columns: Columns) -> Iterator[tuple[Cell, ...]]:
+    pairs = list(columns.items())
+    yield tuple(str(name) for name, _ in pairs)
+    yield from zip(
+        *(map(_as_cell, np.asarray(values) if hasattr(values, "dtype") else values) for _, values in pairs),
+        strict=True,
+    )
+
+
+def _as_cell(value: Any) -> Cell:
+    if isinstance(value, np.floating):
+        # By way of its text, a float32 keeps its short form: 0.1 and not 0.10000000149.
+        value = float(value if isinstance(value, float) else str(value))
+    elif isinstance(value, np.integer | np.bool_):
+        value = value.item()
+    if isinstance(value, float):
+        return None if math.isnan(value) else value
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    return value if isinstance(value, int) else str(value)
+
+
+def _as_text(cell: Cell) -> str:
+    if isinstance(cell, str):
+        # The csv module quotes a line feed, but not a carriage return that stands alone.
+        return escape(cell.replace("\r\n", "\n").replace("\r", "\n"))
+    return "" if cell is None else str(cell).lower()
+
+
+def _write_cell(sheet: Any, row: int, column: int, cell: Cell, style: Any) -> None:
+    if cell is None or cell == "":
+        return
+    if isinstance(cell, bool):
+        status = sheet.write_boolean(row, column, cell)
+    elif isinstance(cell, str) or math.isinf(cell):
+        status = sheet.write_string(row, column, _NOT_IN_XML.sub("\ufffd", str(cell)), style)
+    else:
+        status = sheet.write_number(row, column, cell)
+    if status == -1:
+        raise ValueError("the table has more rows or columns than a worksheet holds")
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[Path]:
+    draft = path.with_name(f".{path.name[:100]}.{os.getpid()}-{threading.get_ident()}.part")
+    with naming(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield draft
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
