@@ -26,6 +26,8 @@ _SATELLITES = (
     (-18.015, 0.2, 0.08, MODIFIED),  # loss of water
 )
 _FWHM_DA_AT_MZ = ((1000, 3200, 4600, 5900, 7800, 9300, 10000), (3.5, 5.7, 7.2, 9.8, 16.0, 26.0, 31.0))
+# Light ions trail towards higher m/z; heavy ones lean the other way.
+_LEFT_SHARE_AT_MZ = ((1000, 2700, 4600, 5900, 7500, 10000), (0.38, 0.33, 0.38, 0.45, 0.62, 0.66))
 # A protein is named by its rounded m/z, so no two may share one.
 _LEAST_GAP_DA = 0.002
 _LOWEST_HEIGHT = 80.0
@@ -82,7 +84,6 @@ def draw_ions(proteins: int, rng: Generator) -> Ions:
     def scatter(log_sd: float) -> Floats:
         return rng.lognormal(0, log_sd, proteins)[protein]
 
-    # Light ions trail towards higher m/z. Heavy ones decay in flight and lean the other way.
     time = flight_time(mz)
     return Ions(
         protein=protein,
@@ -90,7 +91,7 @@ def draw_ions(proteins: int, rng: Generator) -> Ions:
         mz=mz,
         height=main_height[protein] * share,
         fwhm_da=np.interp(mz, *_FWHM_DA_AT_MZ) * scatter(0.10),
-        left_share=(0.40 + 0.18 * time) * scatter(0.07),
+        left_share=np.interp(mz, *_LEFT_SHARE_AT_MZ) * scatter(0.07),
         left_tail=0.6 + 1.8 * np.exp(-3 * time) * scatter(0.3),
         right_tail=0.8 + (1.4 - time) * scatter(0.3),
     )

@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
-import pandas as pd
-
-from msfeat.io.write_mzml import write_mzml
+from msfeat.io import write_csv, write_mzml
+from msfeat.io.folder import output_folder
 from msfeat.simulate.cohort import Cohort, simulate_cohort
 from msfeat.simulate.population import Subject
 from msfeat.simulate.settings import SimulationSettings
@@ -14,11 +13,14 @@ from msfeat.spectra import Spectrum
 
 SpectrumWriter = Callable[[Path, Spectrum], None]
 
+_NAMES = ("spectra", "samples.csv", "truth.csv", "amounts.csv")
+
 
 def simulate(output: str | Path, settings: SimulationSettings | None = None) -> Truth:
     """Write spectra/*.mzML, samples.csv, truth.csv, amounts.csv and, with new subjects, new_samples.csv."""
     cohort = simulate_cohort(settings)
-    write_cohort(Path(output), cohort)
+    with output_folder(output, _NAMES) as staging:
+        write_cohort(staging, cohort)
     return cohort.truth
 
 
@@ -63,4 +65,4 @@ def _amount_records(cohort: Cohort) -> list[dict[str, object]]:
 
 
 def _write_records(path: Path, records: list[dict[str, object]]) -> None:
-    pd.DataFrame(records).to_csv(path, index=False)
+    write_csv(path, {header: [record[header] for record in records] for header in records[0]})
