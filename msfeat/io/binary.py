@@ -23,7 +23,7 @@ class Encoded:
     count: int
     dtype: str
     zlib: bool
-    text: str
+    text: bytes
     numpress: str = ""
     width: int = 1
 
@@ -54,6 +54,9 @@ class Encoded:
                 return deflate.zlib_decompress(data, max(room, 1))
         except deflate.DeflateError:
             raise _damaged(f"it does not inflate to the {self.count} points declared") from None
+        # Some writers encode the zero byte that ends a C string along with the numbers.
+        if len(data) == room + 1 and data[-1] == 0:
+            return data[:-1]
         if len(data) > room:
             raise _damaged(f"it is longer than the {self.count} points declared")
         return data
@@ -91,12 +94,12 @@ def float_type(precision: str | None, *, big_endian: bool) -> str:
     return f"{'>' if big_endian else '<'}f{int(precision) // 8}"
 
 
-def _from_base64(text: str) -> bytes:
+def _from_base64(text: bytes) -> bytes:
     try:
         return pybase64.b64decode(text, validate=True)
     except ValueError:
         # Line breaks are legal. A lenient decoder would skip damage as well, and shift every later value.
-        return pybase64.b64decode(text.encode("ascii").translate(None, b" \t\r\n"), validate=True)
+        return pybase64.b64decode(text.translate(None, b" \t\r\n"), validate=True)
 
 
 def _unpack_numpress(data: bytes | bytearray, scheme: str) -> Floats:

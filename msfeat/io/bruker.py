@@ -11,7 +11,7 @@ import numpy as np
 from msfeat.errors import InputError
 from msfeat.io.calibration import Calibration, mass_axis
 from msfeat.io.scan import Contents, Points, Scan, check_size, local_time, spot_in
-from msfeat.io.source import naming, read_bytes, require_file
+from msfeat.io.source import read_bytes, require_file
 
 PARAMETER_FILES = ("acqu", "acqus")
 FRAGMENT_SPECTRUM = "2"
@@ -55,11 +55,23 @@ def parse_bruker(path: Path, fids: list[Path]) -> Contents:
     for index, fid in enumerate(fids):
         if path in fid.parents:
             name = fid.relative_to(path).as_posix()
-            with naming(name):
-                scans += [replace(scan, index=index, id=name) for scan in _scans(fid)]
+            scans += [replace(scan, index=index, id=name) for scan in _scans_or_failure(fid)]
         else:
             scans += _scans(fid)
     return Contents("Bruker flex", scans, len(fids) - len(scans))
+
+
+def _scans_or_failure(fid: Path) -> list[Scan]:
+    """One bad spot must not keep the others of a folder from being read."""
+    try:
+        return _scans(fid)
+    except InputError as error:
+        cause = str(error)
+
+    def fail() -> Points:
+        raise InputError(cause)
+
+    return [Scan(fail, spot=spot_in(fid.as_posix()))]
 
 
 def _scans(fid: Path) -> list[Scan]:

@@ -1,13 +1,15 @@
 """Pick one spectrum of a file by its spot, id or index."""
 
 import re
-from collections import Counter
+from functools import lru_cache
 
 from msfeat.errors import InputError
 from msfeat.io.scan import Contents, Scan
 from msfeat.io.source import listing
 
-LCMS = "an LC-MS run, whose scans are moments of one separation. msfeat needs one MALDI or SELDI spectrum per row."
+LCMS = "an LC-MS run, not the spectrum of one sample. msfeat analyses MALDI and SELDI spectra."
+# A longer id is no help to someone who types it into a sheet.
+MAX_NAME_LENGTH = 32
 
 
 def choose(contents: Contents, wanted: str) -> Scan:
@@ -38,11 +40,11 @@ def choose(contents: Contents, wanted: str) -> Scan:
 def selectors(scans: list[Scan]) -> list[str]:
     """For each scan, the most readable cell that picks it and no other."""
     spots, ids = [scan.spot for scan in scans], [scan.id for scan in scans]
-    for names, others in ((spots, ids), (ids, [])):
-        keys = Counter(_key(name) for name in names)
-        clash = any(other in names and other != name for name, other in zip(names, others, strict=False))
-        tidy = all(name and name == name.strip() and not name.startswith("index=") for name in names)
-        if tidy and not clash and len(keys) == len(scans):
+    # An id is matched before a spot, so a spot that is also some id may pick another scan.
+    for names in (spots, ids) if spots == ids or set(spots).isdisjoint(ids) else (ids,):
+        tidy = all(0 < len(name) <= MAX_NAME_LENGTH and name == name.strip() for name in names)
+        distinct = len(set(map(name_key, names))) == len(scans)
+        if tidy and distinct and not any(name.startswith("index=") for name in names):
             return names
     return [f"index={scan.index}" for scan in scans]
 
@@ -50,11 +52,11 @@ def selectors(scans: list[Scan]) -> list[str]:
 def _matches(scans: list[Scan], wanted: str) -> list[Scan]:
     index = re.fullmatch(r"(index=)?(\d{1,9})", wanted)
     if not (index and index[1]):
-        key = _key(wanted)
+        key = name_key(wanted)
         found = (
             [scan for scan in scans if scan.id == wanted]
-            or [scan for scan in scans if _key(scan.spot) == key]
-            or [scan for scan in scans if _key(scan.id) == key]
+            or [scan for scan in scans if name_key(scan.spot) == key]
+            or [scan for scan in scans if name_key(scan.id) == key]
         )
         # Where ids are numbers from 1, reading 0 as an index would hide that 1 is the same spectrum.
         if found or any(scan.id.isdecimal() or scan.spot.isdecimal() for scan in scans):
@@ -62,7 +64,8 @@ def _matches(scans: list[Scan], wanted: str) -> list[Scan]:
     return [scan for scan in scans if index and scan.index == int(index[2])]
 
 
-def _key(name: str) -> str:
+@lru_cache(maxsize=8192)
+def name_key(name: str) -> str:
     """`a01` and `A1` are one spot."""
     return re.sub(r"^([a-z]{1,2})0+(?=\d+$)", r"\1", name.strip().casefold().replace("\\", "/"))
 

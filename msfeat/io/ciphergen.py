@@ -4,13 +4,14 @@ import numpy as np
 
 from msfeat.errors import InputError
 from msfeat.io.binary import declared_count
-from msfeat.io.markup import Element
+from msfeat.io.markup import Document, Element
 from msfeat.io.scan import Contents, Scan, check_size, local_time
 from msfeat.spectra import Floats
 
 
-def parse_ciphergen(root: Element) -> Contents:
+def parse_ciphergen(document: Document) -> Contents:
     """The one spectrum of a Ciphergen export, from the first point above m/z 0."""
+    root = document.root
     if root.find(".//tofDataSamples") is None:
         raise InputError(
             "XML with a <spectrum> root, but without the <tofDataSamples> of a Ciphergen export."

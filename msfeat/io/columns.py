@@ -19,7 +19,8 @@ ROLES = {
     ),
     "subject": (
         "subject",
-        "subjectid patient patientid individual donor donorid participant participantid person animal animalid",
+        "subjectid patient patientid individual donor donorid participant participantid person animal "
+        "animalid",
         "sample sampleid samplename id",
     ),
     "batch": ("batch", "batchid plate plateid site center centre"),
@@ -46,7 +47,7 @@ MIN_CLEAR_TABLE_COLUMNS = 5
 
 @dataclass(frozen=True)
 class Header:
-    """The header row of one reading of a file. `mz` maps columns to m/z, and is empty unless it is a table."""
+    """The header row of one reading of a file. In a table, `mz` maps columns to their m/z."""
 
     reading: Reading
     number: int
@@ -78,7 +79,7 @@ def find_header(options: list[Reading]) -> Header:
         first = [clean(cell)[:30] for cell in max(seen, key=len, default=[])]
         raise failure or InputError(
             "has no header row with a `file` column, nor one with m/z values as in a peak table. "
-            f"Its first rows have cells such as: {listing(first, 8)}. Name the column of spectrum files `file`."
+            f"It starts with: {listing(first, 8)}. Name the column of spectrum files `file`."
         )
     best = max(found, key=lambda header: (header.known_roles, bool(header.mz)))
     if len(found) > 1 and best.reading.worksheet:

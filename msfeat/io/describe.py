@@ -53,7 +53,8 @@ def _details(spectrum: Spectrum) -> list[str]:
     return [
         kind,
         f"m/z {mz[0]:.2f} to {mz[-1]:.2f}{step}",
-        f"intensity {intensity.min():.6g} to {intensity.max():.6g}, highest at m/z {mz[intensity.argmax()]:.2f}",
+        f"intensity {intensity.min():.6g} to {intensity.max():.6g}",
+        f"highest at m/z {mz[intensity.argmax()]:.2f}",
         *(f"{name} {value}" for name, value in facts.items() if value),
         *spectrum.notes,
     ]

@@ -9,7 +9,7 @@ from msfeat.io.numerals import is_number, proven_mark
 
 # The comma comes late because it may be the decimal mark, and the space because it may be padding.
 SEPARATORS = ";\t|, "
-SAMPLE_LINES = 8
+SAMPLE_LINES = 6
 MAX_LINE_LENGTH = 2000
 # A preamble may hold a line of two numbers, but not many.
 MAX_STRAY_LINES = 3
@@ -50,7 +50,7 @@ def split(line: str, separator: str) -> list[str]:
 
 def find_dialect(text: str) -> Dialect:
     """The layout of `text`, judged from lines in its middle, which neither preamble nor footer reaches."""
-    head = text[: 64 * MAX_PREAMBLE_LINES].split("\n", MAX_PREAMBLE_LINES)[:MAX_PREAMBLE_LINES]
+    head = text[: 100 * MAX_PREAMBLE_LINES].split("\n", MAX_PREAMBLE_LINES)[:MAX_PREAMBLE_LINES]
     separator, rows = _sample(text)
     width = max(map(len, rows), key=[len(row) for row in rows].count)
     start, header = _find_start(head, separator, width)
@@ -68,9 +68,8 @@ def _is_data(cells: list[str]) -> bool:
 
 def _sample(text: str) -> tuple[str, list[list[str]]]:
     for start in (len(text) // 2, len(text) * 9 // 10, 0) if len(text) > 4 * MAX_LINE_LENGTH else (0,):
-        lines = text[start : start + 4 * MAX_LINE_LENGTH].split("\n")
-        lines = [line for line in (lines[1:-1] if start else lines) if line.strip()]
-        lines = lines[:SAMPLE_LINES] if start else lines[-8 * SAMPLE_LINES :]
+        lines = text[start : start + 4 * MAX_LINE_LENGTH].split("\n", 2 * SAMPLE_LINES if start else -1)
+        lines = lines[1:-1] if start else [line for line in lines if line.strip()][-10 * SAMPLE_LINES :]
         found = {
             mark: [cells for line in lines if _is_data(cells := split(line, mark))]
             for mark in SEPARATORS

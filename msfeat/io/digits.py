@@ -15,6 +15,8 @@ POWERS = np.array([float(10**power) for power in range(23)])
 FULL_MANTISSA = 10**17
 MAX_EXPONENT = 200
 
+_inlined = njit(cache=True, nogil=True, inline="always")
+
 
 @njit(cache=True, nogil=True)
 def _product_error(a: float, b: float) -> float:
@@ -42,38 +44,48 @@ def _scale_exactly(mantissa: int, exponent: int) -> float:
     return high + low
 
 
-@njit(cache=True, nogil=True, inline="always")
+@_inlined
+def _byte(text: Bytes, at: int) -> int:
+    """An unsigned index spares the test for a negative one."""
+    return text[np.uint64(at)]
+
+
+@_inlined
+def _read_digits(text: Bytes, at: int, value: int) -> tuple[int, int, int]:
+    """`value` with the digits from `at` appended, how many did not fit, and where they end."""
+    dropped = 0
+    while ZERO <= _byte(text, at) <= NINE and value < FULL_MANTISSA:
+        value = 10 * value + (_byte(text, at) - ZERO)
+        at += 1
+    while ZERO <= _byte(text, at) <= NINE:
+        dropped += 1
+        at += 1
+    return value, dropped, at
+
+
+@_inlined
+def _read_sign(text: Bytes, at: int) -> tuple[int, int]:
+    if _byte(text, at) == MINUS:
+        return -1, at + 1
+    return 1, at + 1 if _byte(text, at) == PLUS else at
+
+
+@_inlined
 def _read_number(text: Bytes, at: int, decimal: int) -> tuple[float, int]:
     """The number that starts at `at` and where it ends; NaN if none does."""
-    sign = -1.0 if text[at] == MINUS else 1.0
-    if text[at] == MINUS or text[at] == PLUS:
-        at += 1
-    mantissa = exponent = digits = 0
-    fraction = 0
-    while True:
-        byte = text[np.uint64(at)]
-        if ZERO <= byte <= NINE:
-            digits += 1
-            exponent -= fraction
-            if mantissa < FULL_MANTISSA:
-                mantissa = 10 * mantissa + (np.int64(byte) - ZERO)
-            else:
-                exponent += 1
-        elif byte == decimal and fraction == 0:
-            fraction = 1
-        else:
-            break
-        at += 1
-    if byte == LOWER_E or byte == UPPER_E:  # noqa: SIM109
-        direction = -1 if text[at + 1] == MINUS else 1
-        at += 2 if text[at + 1] == MINUS or text[at + 1] == PLUS else 1
-        power, first = 0, at
-        while ZERO <= text[at] <= NINE and power <= MAX_EXPONENT:
-            power = 10 * power + (np.int64(text[at]) - ZERO)
-            at += 1
-        if at == first:
-            return np.nan, at
+    sign, start = _read_sign(text, at)
+    mantissa, exponent, at = _read_digits(text, start, 0)
+    digits = at - start
+    if _byte(text, at) == decimal:
+        start = at + 1
+        mantissa, dropped, at = _read_digits(text, start, mantissa)
+        digits += at - start
+        exponent -= at - start - dropped
+    if _byte(text, at) == LOWER_E or _byte(text, at) == UPPER_E:
+        direction, start = _read_sign(text, at + 1)
+        power, _, at = _read_digits(text, start, 0)
         exponent += direction * power
+        digits = min(digits, at - start)
     if digits == 0 or abs(exponent) > MAX_EXPONENT:
         return np.nan, at
     if mantissa < 2**53 and -22 <= exponent <= 0:
@@ -81,14 +93,15 @@ def _read_number(text: Bytes, at: int, decimal: int) -> tuple[float, int]:
     return sign * _scale_exactly(mantissa, exponent), at
 
 
-@njit(cache=True, nogil=True, inline="always")
+@_inlined
 def _skip_padding(text: Bytes, at: int, separator: int) -> int:
-    while text[at] == SPACE or text[at] == QUOTE or (text[at] == TAB and separator != TAB):
+    while _byte(text, at) == SPACE or _byte(text, at) == QUOTE or _byte(text, at) == TAB != separator:
         at += 1
     return at
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+# With Numba's runtime on, counting references to `text` in the helpers takes most of the time.
+@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 def read_plain_lines(text: Bytes, separator: int, decimal: int, columns: Floats) -> tuple[int, int]:
     """Fill `columns` (numbers per line x room) from `text`, which must end with a line feed.
 
@@ -97,19 +110,19 @@ def read_plain_lines(text: Bytes, separator: int, decimal: int, columns: Floats)
     count = line_start = 0
     while line_start < text.size and count < columns.shape[1]:
         at = line_start
-        if text[at] == NEWLINE:
+        if _byte(text, at) == NEWLINE:
             line_start += 1
             continue
         for column in range(columns.shape[0]):
             value, end = _read_number(text, _skip_padding(text, at, separator), decimal)
             at = _skip_padding(text, end, separator)
-            divided = text[at] == separator or (separator == SPACE and at > end)
+            divided = _byte(text, at) == separator or (separator == SPACE and at > end)
             if np.isnan(value) or not (divided or column == columns.shape[0] - 1):
                 return count, line_start
-            if text[at] == separator:
+            if _byte(text, at) == separator:
                 at += 1
             columns[column, count] = value
-        if text[at] != NEWLINE:
+        if _byte(text, at) != NEWLINE:
             break
         count += 1
         line_start = at + 1

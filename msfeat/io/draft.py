@@ -11,7 +11,7 @@ from msfeat.errors import InputError
 from msfeat.io.bruker import is_fid
 from msfeat.io.cells import clean
 from msfeat.io.discover import Source, search
-from msfeat.io.names import default_subjects
+from msfeat.io.names import default_subjects, shared_depth
 from msfeat.io.source import listing, naming
 from msfeat.io.write_table import csv_text, escape
 
@@ -24,7 +24,7 @@ _BRUKER_TAIL = re.compile(
 
 
 def draft_sheet(folder: str | Path, output: str | Path | None = None) -> tuple[Path, list[str]]:
-    """Write a sheet for the spectra below `folder`, by default FOLDER/samples.csv. Returns its path and notes."""
+    """Write a sheet for the spectra below `folder` (default: its samples.csv). Returns path and notes."""
     folder = Path(folder)
     output = folder / "samples.csv" if output is None else Path(output)
     if not folder.is_dir():
@@ -52,9 +52,9 @@ def draft_sheet(folder: str | Path, output: str | Path | None = None) -> tuple[P
 def _design(sources: list[Source]) -> tuple[list[str], list[str], list[str]]:
     """A label and a subject for each source, and notes on how they were guessed."""
     places = [_place(path) for path, _ in sources]
-    shared = len(os.path.commonprefix([folders for folders, _ in places]))
+    shared = shared_depth([folders for folders, _ in places])
     places = [(folders[shared:], spot) for folders, spot in places]
-    by_sample = _top_folders_are_samples(places)
+    by_sample = all(is_fid(path.name) for path, _ in sources) and _top_folders_are_samples(places)
     labels = [clean(folders[0]) if folders and not by_sample else "" for folders, _ in places]
 
     owners = []
@@ -86,10 +86,10 @@ def _place(path: Path) -> tuple[Parts, str]:
 
 def _top_folders_are_samples(places: list[tuple[Parts, str]]) -> bool:
     """Folders right above Bruker spots are classes if they are few and full, and otherwise samples."""
-    if not all(len(folders) == 1 for folders, _ in places) or not any(spot for _, spot in places):
+    if not all(len(folders) == 1 for folders, _ in places):
         return False
     spots = Counter(folders for folders, _ in set(places))
-    return len(spots) > median(spots.values())
+    return len(spots) > max(median(spots.values()), 2)
 
 
 def _notes(sources: list[Source], labels: list[str], subjects: list[str]) -> list[str]:

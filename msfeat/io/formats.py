@@ -59,6 +59,4 @@ def _parse_file(path: Path) -> Contents:
         raise InputError("a web page, not a spectrum. The download may have failed; fetch the file again.")
     if root not in XML_PARSERS:
         raise InputError(f"XML with the root <{root}>, which is not mzML, mzXML, mzData or Ciphergen XML.")
-    tree = markup.parse(data)
-    del data
-    return XML_PARSERS[root](tree)
+    return XML_PARSERS[root](markup.parse(data))

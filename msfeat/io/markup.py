@@ -1,13 +1,15 @@
 """Recognize and parse XML, without entities or anything from outside the file."""
 
 import re
+from dataclasses import dataclass
+from typing import TypeAlias
 
 from lxml import etree
 
 from msfeat.errors import InputError
 from msfeat.io.limits import MAX_XML_NODES
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 
 PROLOG_BYTES = 65_536
 _ROOT = re.compile(
@@ -15,6 +17,23 @@ _ROOT = re.compile(
     rb"<(?:[\w.-]+:)?(!DOCTYPE|[A-Za-z_][\w.-]*)",
     re.DOTALL | re.IGNORECASE,
 )
+
+_ARRAY_TAG = re.compile(rb"<(binary|peaks|data)(?:\s[^<>]*[^<>/])?>")
+_SLOT = "msfeat-slot"
+
+
+@dataclass(frozen=True)
+class Document:
+    """A parsed file. Its long base64 arrays bypass the XML parser, which they would keep busy."""
+
+    root: Element
+    arrays: dict[str, bytes]
+
+    def base64(self, element: Element | None) -> bytes:
+        """The content of an element that holds an array."""
+        if element is None:
+            return b""
+        return self.arrays.get(element.get(_SLOT)) or (element.text or "").encode()
 
 
 def root_name(data: bytes) -> str | None:
@@ -27,8 +46,8 @@ def root_name(data: bytes) -> str | None:
     return found[1].decode() if found else None
 
 
-def parse(data: bytes) -> Element:
-    """The root of the document."""
+def parse(data: bytes) -> Document:
+    """The document in `data`."""
     if len(data) > 2 * MAX_XML_NODES and data.count(b"<") + data.count(b"=") > MAX_XML_NODES:
         raise InputError(
             f"holds more XML tags and attributes than the limit of {MAX_XML_NODES:,}, far more than a "
@@ -44,8 +63,9 @@ def parse(data: bytes) -> Element:
         remove_pis=True,
         collect_ids=False,
     )
+    skeleton, arrays = _lift_arrays(data)
     try:
-        return etree.fromstring(data, parser)
+        return Document(etree.fromstring(skeleton, parser), arrays)
     except etree.XMLSyntaxError as error:
         if "depth" in str(error.msg):
             raise InputError("its XML is nested deeper than the limit.") from None
@@ -53,6 +73,18 @@ def parse(data: bytes) -> Element:
         raise InputError(
             f"the XML is damaged or cut short ({cause}). Copy or export the file again."
         ) from None
+
+
+def _lift_arrays(data: bytes) -> tuple[bytes, dict[str, bytes]]:
+    """`data` without the arrays that are plain text from tag to tag, and those arrays by their slots."""
+    pieces, arrays = [], {}
+    copied = at = 0
+    while (tag := _ARRAY_TAG.search(data, at)) and (at := data.find(b"<", tag.end())) > 0:
+        start = tag.end()
+        if at - start > 1000 and data.startswith(b"</" + tag[1], at) and data.find(b"&", start, at) < 0:
+            pieces += [data[copied : start - 1], f' {_SLOT}="{start}">'.encode()]
+            arrays[str(start)], copied = data[start:at], at
+    return b"".join([*pieces, data[copied:]]), arrays
 
 
 def attribute(parent: Element, tag: str, name: str) -> str:

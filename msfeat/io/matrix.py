@@ -11,7 +11,7 @@ from msfeat.io.numerals import proven_mark, to_number
 from msfeat.io.source import listing
 from msfeat.spectra import Floats, Table
 
-# A row's values are kept as one string until the decimal mark is known: a string per cell takes 8x the memory.
+# A row stays one string until the decimal mark is known: a string per cell takes 8x the memory.
 JOINT = "\x1f"
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null"}
 _MARKED = re.compile(rf"(?<![^{JOINT}])[^{JOINT}.,]*[.,][^{JOINT}]*")

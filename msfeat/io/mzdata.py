@@ -4,7 +4,7 @@ from functools import partial
 
 from msfeat.errors import InputError
 from msfeat.io.binary import Encoded, declared_count, decode_pair, float_type
-from msfeat.io.markup import Element, attribute
+from msfeat.io.markup import Document, Element, attribute
 from msfeat.io.scan import Contents, Scan, is_lcms
 
 FLAGS = {"discrete": True, "continuous": False}
@@ -12,15 +12,16 @@ RETENTION_TIME = ("PSI:1000038", "PSI:1000039")
 IONIZATION_TYPE = ("PSI:1000008",)
 
 
-def parse_mzdata(root: Element) -> Contents:
+def parse_mzdata(document: Document) -> Contents:
     """The MS1 scans of an mzData document."""
+    root = document.root
     scans, times, skipped = [], set(), 0
     for index, element in enumerate(root.iter("{*}spectrum")):
         times.add(_value(element, RETENTION_TIME))
         if attribute(element, "spectrumInstrument", "msLevel").strip() not in ("1", "0", ""):
             skipped += 1
             continue
-        mz, intensity = _encoded(element, "mzArrayBinary"), _encoded(element, "intenArrayBinary")
+        mz, intensity = (_encoded(document, element, tag) for tag in ("mzArrayBinary", "intenArrayBinary"))
         scans.append(
             Scan(
                 partial(decode_pair, mz, intensity),
@@ -40,11 +41,11 @@ def _value(parent: Element, accessions: tuple[str, ...]) -> str:
     return next((term.get("value", "") for term in terms), "")
 
 
-def _encoded(spectrum: Element, tag: str) -> Encoded | None:
+def _encoded(document: Document, spectrum: Element, tag: str) -> Encoded | None:
     data = spectrum.find(f"{{*}}{tag}/{{*}}data")
     if data is None:
         return None
     if data.get("endian") not in ("big", "little"):
         raise InputError("an array does not declare its byte order. Export the file again.")
     dtype = float_type(data.get("precision"), big_endian=data.get("endian") == "big")
-    return Encoded(declared_count(data.get("length")), dtype, False, data.text or "")
+    return Encoded(declared_count(data.get("length")), dtype, False, document.base64(data))

@@ -4,7 +4,7 @@ from functools import partial
 
 from msfeat.errors import InputError
 from msfeat.io.binary import Encoded, declared_count, decode_pair
-from msfeat.io.markup import Element, attribute
+from msfeat.io.markup import Document, Element, attribute
 from msfeat.io.scan import Contents, Scan, is_lcms, local_time, spot_in
 
 Terms = dict[str, str]
@@ -33,8 +33,9 @@ NUMPRESS = {
 UNSUPPORTED = {"MS:1003089", "MS:1003090", *(f"MS:100378{digit}" for digit in range(6))}
 
 
-def parse_mzml(root: Element) -> Contents:
+def parse_mzml(document: Document) -> Contents:
     """The MS1 scans of an mzML document."""
+    root = document.root
     groups = {group.get("id"): _terms(group, {}) for group in root.iter("{*}referenceableParamGroup")}
     header: Terms = {}
     for element in root.iter("{*}fileContent", "{*}source"):
@@ -52,7 +53,7 @@ def parse_mzml(root: Element) -> Contents:
         if not _is_ms1(terms):
             skipped += 1
             continue
-        arrays = _arrays(element, groups)
+        arrays = _arrays(document, element, groups)
         name = element.get("id", "")
         scans.append(
             Scan(
@@ -91,7 +92,7 @@ def _is_ms1(terms: Terms) -> bool:
     return MSN_SPECTRUM not in terms and not OPTICAL & terms.keys()
 
 
-def _arrays(spectrum: Element, groups: dict[str, Terms]) -> dict[str, Encoded]:
+def _arrays(document: Document, spectrum: Element, groups: dict[str, Terms]) -> dict[str, Encoded]:
     arrays = {}
     for element in spectrum.iter("{*}binaryDataArray"):
         terms = _terms(element, groups)
@@ -100,11 +101,11 @@ def _arrays(spectrum: Element, groups: dict[str, Terms]) -> dict[str, Encoded]:
                 raise InputError("a spectrum has two arrays of one kind. Export the file again.")
             count = declared_count(element.get("arrayLength") or spectrum.get("defaultArrayLength"))
             binary = next(element.iterchildren("{*}binary"), None)
-            arrays[kind] = _encoded(terms, count, "" if binary is None else binary.text or "")
+            arrays[kind] = _encoded(terms, count, document.base64(binary))
     return arrays
 
 
-def _encoded(terms: Terms, count: int, text: str) -> Encoded:
+def _encoded(terms: Terms, count: int, text: bytes) -> Encoded:
     dtypes = [DTYPES[term] for term in terms if term in DTYPES]
     numpress = next((NUMPRESS[term] for term in terms if term in NUMPRESS), "")
     if UNSUPPORTED & terms.keys():

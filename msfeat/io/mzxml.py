@@ -5,15 +5,16 @@ from functools import partial
 
 from msfeat.errors import InputError
 from msfeat.io.binary import Encoded, declared_count, decode_pair, float_type
-from msfeat.io.markup import Element, attribute
+from msfeat.io.markup import Document, Element, attribute
 from msfeat.io.scan import Contents, Points, Scan, is_lcms, spot_in
 
 FLAGS = {"1": True, "true": True, "0": False, "false": False}
 PAIRS = "m/z-int"
 
 
-def parse_mzxml(root: Element) -> Contents:
+def parse_mzxml(document: Document) -> Contents:
     """The MS1 scans of an mzXML document."""
+    root = document.root
     run_flags = [FLAGS.get(step.get("centroided", "")) for step in root.iter("{*}dataProcessing")]
     run_flag = max((flag for flag in run_flags if flag is not None), default=None)
     sources = [parent.get("fileName", "") for parent in root.iter("{*}parentFile")]
@@ -25,7 +26,7 @@ def parse_mzxml(root: Element) -> Contents:
         if element.get("msLevel", "1").strip() not in ("1", "0"):
             continue
         count = declared_count(element.get("peaksCount"))
-        arrays = dict(_encoded(peaks, count) for peaks in element.iterchildren("{*}peaks"))
+        arrays = dict(_encoded(document, peaks, count) for peaks in element.iterchildren("{*}peaks"))
         scans.append(
             Scan(
                 partial(_decode, arrays),
@@ -44,14 +45,14 @@ def parse_mzxml(root: Element) -> Contents:
     return Contents("mzXML", scans, skipped, is_lcms(scans, times, skipped, maldi=maldi, spray=spray))
 
 
-def _encoded(peaks: Element, count: int) -> tuple[str, Encoded]:
+def _encoded(document: Document, peaks: Element, count: int) -> tuple[str, Encoded]:
     content = peaks.get("contentType") or peaks.get("pairOrder") or PAIRS
     compression, order = peaks.get("compressionType", "none"), peaks.get("byteOrder", "network")
     if compression not in ("none", "zlib", "") or order not in ("network", "big", "little"):
         raise InputError(f"its peaks have an unknown compression or byte order: {compression}, {order}.")
     dtype = float_type(peaks.get("precision", "32"), big_endian=order != "little")
     width = 2 if content == PAIRS else 1
-    return content, Encoded(count, dtype, compression == "zlib", peaks.text or "", width=width)
+    return content, Encoded(count, dtype, compression == "zlib", document.base64(peaks), width=width)
 
 
 def _decode(arrays: dict[str, Encoded]) -> Points:

@@ -4,13 +4,14 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import takewhile
 from pathlib import PurePosixPath
 
 from msfeat.io.matrix import MISSING
 from msfeat.io.source import listing
 
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
-_EXTENSION = re.compile(r"(/fid|\.[a-z][a-z0-9]{0,5})?(\.gz)?$", re.IGNORECASE)
+_EXTENSION = re.compile(r"(\.[a-z][a-z0-9]{0,5})?(\.gz)?$", re.IGNORECASE)
 
 
 def spelling_key(text: str) -> str:
@@ -48,20 +49,33 @@ def tidy_labels(cells: Sequence[str], notes: list[str]) -> list[str]:
 
 
 def default_subjects(sources: Sequence[tuple[str, str]], taken: Collection[str] = ()) -> list[str]:
-    """A name for each distinct (file, spectrum): the shortest form that tells all apart and is not `taken`."""
-    files = [PurePosixPath(file.replace("\\", "/")) for file, _ in sources]
-    stems = [_EXTENSION.sub("", str(file), count=1) for file in files]
-    # The last folder of a Bruker path, 1SLin, names nothing.
-    short = [
-        stem if file.name.lower() == "fid" else stem.rpartition("/")[2]
-        for file, stem in zip(files, stems, strict=True)
+    """A name for each (file, spectrum): its shortest form that no other has and that is not `taken`."""
+    paths = [PurePosixPath(file.replace("\\", "/")).parts for file, _ in sources]
+    shared = shared_depth([parts[:-1] for parts in paths])
+    forms = [
+        [f"{name} {spectrum}".strip() for name in _forms(parts, shared)]
+        for parts, (_, spectrum) in zip(paths, sources, strict=True)
     ]
-    used = {spelling_key(name) for name in taken}
-    for form in (short, stems, [str(file) for file in files]):
-        names = [f"{name} {spectrum}".strip() for name, (_, spectrum) in zip(form, sources, strict=True)]
-        keys = set(map(spelling_key, names))
-        if len(keys - used - {""}) == len(names):
-            return names
-    distinct = sorted(set(sources))
-    numbers = {source: number for number, source in enumerate(distinct, 1)}
-    return [f"{name} ({numbers[source]})".strip() for name, source in zip(names, sources, strict=True)]
+    uses = Counter(key for own in forms for key in set(map(spelling_key, own)))
+    uses.update([*map(spelling_key, taken), ""])
+    numbers = {source: number for number, source in enumerate(sorted(set(sources)), 1)}
+    return [
+        next((name for name in own if uses[spelling_key(name)] == 1), f"{own[-1]} ({numbers[source]})")
+        for own, source in zip(forms, sources, strict=True)
+    ]
+
+
+def shared_depth(paths: Sequence[tuple[str, ...]]) -> int:
+    """How many leading folders all `paths` have in common."""
+    return sum(1 for _ in takewhile(lambda level: len(set(level)) == 1, zip(*paths, strict=False)))
+
+
+def _forms(parts: tuple[str, ...], shared: int) -> list[str]:
+    if len(parts) > 1 and parts[-1].lower() == "fid":
+        # A fid goes by its folders, of which the last, such as 1SLin, says the least.
+        own_depth = 4 if re.fullmatch(r"\dS?(Lin|Ref)", parts[-2]) else 2
+        folders = "/".join(parts[min(shared, max(len(parts) - own_depth, 0)) : -1])
+        return [folders.removesuffix("/1SLin"), folders, f"{folders}/fid"]
+    file = "/".join(parts[shared:])
+    stem = _EXTENSION.sub("", file, count=1)
+    return [stem.rpartition("/")[2], stem, file]

@@ -5,12 +5,12 @@ from pathlib import Path
 from threading import Lock
 
 from msfeat.errors import InputError
-from msfeat.io.bruker import is_fid
-from msfeat.io.choose import choose
+from msfeat.io.bruker import find_fids, parse_bruker
+from msfeat.io.choose import choose, name_key
 from msfeat.io.digests import file_digest
 from msfeat.io.formats import open_contents
 from msfeat.io.limits import MAX_POINTS_AT_ONCE, MIB
-from msfeat.io.scan import Contents, Scan
+from msfeat.io.scan import Contents, Scan, spot_in
 from msfeat.io.source import naming
 from msfeat.io.unsupported import refuse_by_name
 from msfeat.spectra import Row, Spectrum
@@ -46,8 +46,12 @@ def read_sample(row: Row) -> Spectrum:
     if row.path is None:
         raise ValueError("a row of a table has no spectrum file")
     with naming(row.path):
-        shared = row.spectrum and row.path.is_file() and not is_fid(row.path.name)
-        contents = _open_plate(row.path) if shared else open_contents(row.path)
+        if not row.spectrum:
+            contents = open_contents(row.path)
+        elif fids := find_fids(row.path):
+            contents = _open_spot(row.path, fids, row.spectrum)
+        else:
+            contents = _open_plate(row.path)
         return decode(contents, choose(contents, row.spectrum))
 
 
@@ -63,6 +67,14 @@ def decode(contents: Contents, scan: Scan) -> Spectrum:
         return scan.decode()
     with naming(f"spectrum {scan.spot or scan.id} (index={scan.index})"):
         return scan.decode()
+
+
+def _open_spot(path: Path, fids: list[Path], wanted: str) -> Contents:
+    """Where Bruker's folder names tell the spot, the other spots' parameters need not be read."""
+    refuse_by_name(path)
+    named = [fid for fid in fids if name_key(spot_in(fid.as_posix())) == name_key(wanted)]
+    contents = parse_bruker(path, named) if len(named) == 1 else None
+    return contents if contents and contents.scans else open_contents(path)
 
 
 def _open_plate(path: Path) -> Contents:

@@ -54,8 +54,8 @@ def _check_width(number: int, cells: list[str], header: Header, named_width: int
     """In a text file, a cell too many or too few shifts values into the wrong columns."""
     if any(map(clean, cells[len(header.names) :])):
         raise InputError(
-            f"row {number}: {len(cells)} cells under {len(header.names)} headers. Give every column a header, "
-            f"and put a cell that holds {header.reading.separator!r} in quotation marks."
+            f"row {number}: {len(cells)} cells under {len(header.names)} headers. Give every column a "
+            f"header, and put a cell that holds {header.reading.separator!r} in quotation marks."
         )
     if header.mz and min(header.mz) + 1 < len(cells) < named_width:
         raise InputError(

@@ -174,7 +174,7 @@ def _subjects(given: list[str], sources: list[tuple[str, str]], notes: list[str]
 
 
 def _other_columns(header: Header, roles: Roles) -> dict[int, str]:
-    """The headers of the remaining columns. A header that repeats gets a number, so that no column is lost."""
+    """The headers of the remaining columns. One that repeats gets a number, so that no column is lost."""
     seen: Counter[str] = Counter()
     others = {}
     for column, name in enumerate(header.names):

@@ -4,8 +4,10 @@ import gzip
 import io
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import deflate
 
 from msfeat.errors import InputError
 from msfeat.io.limits import MAX_FILE_BYTES, MAX_INFLATED_BYTES, MAX_TEXT_BYTES, MIB
@@ -59,6 +61,13 @@ def read_bytes(path: Path) -> bytes:
 
 
 def _gunzip(data: bytes) -> bytes:
+    # libdeflate is three times as fast, but reads one member only. The trailer tells whether that was all.
+    crc, declared_bytes = int.from_bytes(data[-8:-4], "little"), int.from_bytes(data[-4:], "little")
+    if 0 < declared_bytes <= 64 * MIB:
+        with suppress(deflate.DeflateError, ValueError):
+            whole = deflate.gzip_decompress(data, declared_bytes)
+            if len(whole) == declared_bytes and deflate.crc32(whole) == crc:
+                return bytes(whole)
     chunks, size = [], 0
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(data)) as stream:

@@ -7,7 +7,7 @@ The folder cannot be exchanged whole: it may hold the user's spectra, or be the 
 3. Each link is replaced by the file that it leads to.
 
 At every moment the names show the earlier result or the new one, and step 3 alone repairs any interruption.
-Where the file system has no links, step 1 moves the earlier files aside, and step 3 brings back one whole set.
+On a file system without links, step 1 moves the earlier files aside and step 3 brings back a whole set.
 """
 
 import json
@@ -22,7 +22,7 @@ OLD, NEW, CURRENT, PLAN, SCRATCH = "old", "new", "current", "plan.json", "scratc
 
 
 def swap(folder: Path, names: list[str]) -> None:
-    """Make each of `names` what it is in `.msfeat/new`, or absent. `settle` must follow, also after an error."""
+    """Make each of `names` what it is in `.msfeat/new`, or absent. `settle` must always follow."""
     work = folder / WORK
     (work / OLD).mkdir()
     (work / SCRATCH).write_text(json.dumps(names))

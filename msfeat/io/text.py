@@ -34,7 +34,8 @@ def parse_text(text: str) -> Contents:
     count, used = read_plain_lines(
         np.frombuffer(body, np.uint8), ord(dialect.separator), ord(dialect.decimal), columns
     )
-    rest, notes = np.empty((0, 2)), []
+    rest: Floats = np.empty((0, 2))
+    notes: list[str] = []
     if used < len(body):
         check_size(count + body.count(b"\n", used))
         rest, notes = _read_any_lines(body[used:], dialect.start + body.count(b"\n", 0, used) + 1, dialect)
