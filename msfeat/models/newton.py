@@ -162,23 +162,3 @@ def _search_line(w: WorkingSet, longest: float, descent: float, ridge: float) ->
     for i in range(rows):
         w.scores[i], w.residual[i] = w.trial_scores[i], w.trial_residual[i]
     return length
-
-
-@subroutine
-def constraint_value(w: WorkingSet, l1_share: float) -> float:
-    """The radius of the smallest constraint set that holds the present coefficients."""
-    total = 0.0
-    for p in range(1, w.state[ACTIVE]):
-        total += l1_share * abs(w.beta[p]) + 0.5 * (1.0 - l1_share) * w.beta[p] * w.beta[p]
-    return total
-
-
-@subroutine
-def radius_slope(w: WorkingSet, l1_share: float) -> float:
-    """How fast that radius grows as the penalty falls, while the active set stays the same."""
-    size = w.state[ACTIVE]
-    w.step[0] = 0.0
-    for p in range(1, size):
-        w.step[p] = l1_share * w.sign[p] + (1.0 - l1_share) * w.beta[p]
-    solve_lower(w.factor, size, w.step)
-    return dot(w.step, w.step, size)

@@ -119,7 +119,7 @@ def collect_paths(
         starts=starts[source],
         sizes=sizes[source],
         intercepts=intercepts.take(source) - offsets[source],
-        radii=radii[source],
+        radii=radii[source].astype(np.float64),
         columns=columns,
         standardized=raw * design.sd.take(cells),
         raw=raw,

@@ -11,8 +11,8 @@ import numpy as np
 from msfeat.models.dense import dot
 from msfeat.models.design import ROUNDING_MARGIN, Design
 from msfeat.models.jit import kernel, subroutine
-from msfeat.models.losses import SQUARE
-from msfeat.models.newton import constraint_value, minimize, radius_slope, tolerance
+from msfeat.models.newton import minimize, tolerance
+from msfeat.models.radius import constraint_value, solve
 from msfeat.models.screening import (
     Screen,
     estimate_gradients,
@@ -21,7 +21,7 @@ from msfeat.models.screening import (
     find_promising,
     strongest_column,
 )
-from msfeat.models.working_set import ACTIVE, LOADED, LOSS, ROWS, STALE, WorkingSet, load, restore
+from msfeat.models.working_set import ACTIVE, LOADED, ROWS, WorkingSet, load, restore
 from msfeat.spectra import Floats, Ints
 
 # Stages of a fit: it needs its intercept; its largest penalty; more rounds; nothing.
@@ -29,10 +29,6 @@ NEW, EMPTY, RUNNING, DONE, FAILED = range(5)
 
 # Columns loaded on a guess, beyond as many as are active.
 GUESSES = 64
-# On the way to a radius the penalty falls by at most this factor at once, so that the guesses stay useful.
-_LARGEST_FALL = 0.4
-# A radius does not bind once penalty × slack, which bounds the excess loss, is this share of the mean y².
-_NEGLIGIBLE_GAP = 1e-11
 
 
 class Goal(NamedTuple):
@@ -46,7 +42,10 @@ class Goal(NamedTuple):
 
 
 class Progress(NamedTuple):
-    """Per fit, between rounds: its `size` active `columns`, and `beta` with the intercept first."""
+    """Per fit, between rounds: its `size` active `columns`, and `beta` with the intercept first.
+
+    `level` is −1 while the solution is not one that is wanted: the empty model, or one short of the radius.
+    """
 
     stage: Ints
     level: Ints
@@ -100,7 +99,7 @@ def _advance(
     design: Design, goal: Goal, state: Progress, record: Record, w: WorkingSet, screen: Screen, fit: int
 ) -> int:
     """Alternate between checking and solving until the gradient is too old. Return the fit's next stage."""
-    rows, reach, share = w.state[ROWS], design.reach[fit], goal.l1_share
+    rows, reach, share, radius = w.state[ROWS], design.reach[fit], goal.l1_share, goal.radius[fit]
     unit = np.sqrt(dot(w.residual, w.residual, rows) / rows) + 1e-300
     if state.stage[fit] == EMPTY:
         column, gradient = strongest_column(screen, design, fit, w.residual)
@@ -113,7 +112,7 @@ def _advance(
     # Checking more columns than this, one by one, costs more than a new round.
     affordable = 64 + reach.size // 128
     drift, guessed = 0.0, False
-    while True:
+    for _ in range(100):
         penalty, moved = state.penalty[fit], drift > 1e-7
         most = affordable if moved else reach.size
         doubtful = find_above(screen, reach, ROUNDING_MARGIN + drift, share * penalty / unit, most)
@@ -127,9 +126,13 @@ def _advance(
                 return DONE
             # Gradients seldom move faster than the penalty (the strong rule of Tibshirani et al. 2012).
             _load_guesses(design, w, screen, fit, share * max(2 * state.penalty[fit] - penalty, 0.0) / unit)
-        if not _solve(goal, state, w, fit):
+        state.penalty[fit], short = solve(w, state.penalty[fit], state.largest_penalty[fit], share, radius)
+        if state.penalty[fit] < 0:
             return FAILED
+        if radius > 0:
+            state.level[fit] = -1 if short else 0
         drift = _distance(w.residual, state.residual[fit], rows) / unit
+    return RUNNING
 
 
 @subroutine
@@ -166,15 +169,12 @@ def _load_violators(design: Design, w: WorkingSet, screen: Screen, fit: int, cou
 @subroutine
 def _next_level(goal: Goal, state: Progress, record: Record, w: WorkingSet, fit: int) -> bool:
     """Record a confirmed solution if it is wanted, and lower the penalty. False when the fit is complete."""
-    radius, level, shrink = goal.radius[fit], state.level[fit], 1.0
-    if radius > 0:
-        reached = constraint_value(w, goal.l1_share)
-        gap = state.penalty[fit] * (radius - reached) * w.state[ROWS]
-        if reached < radius * (1 - 1e-6) and gap > _NEGLIGIBLE_GAP * dot(w.y, w.y, w.state[ROWS]):
-            state.penalty[fit] *= 0.75
-            return True
-        level, shrink = 0, radius / max(reached, radius)
+    radius, level = goal.radius[fit], state.level[fit]
+    if level < 0 and radius > 0:
+        state.penalty[fit] *= 0.75
+        return True
     if level >= 0:
+        shrink = radius / max(constraint_value(w, goal.l1_share), radius) if radius > 0 else 1.0
         record.intercepts[fit, level] = w.beta[0]
         for p in range(1, w.state[ACTIVE]):
             entry = record.used[0] + p - 1
@@ -185,31 +185,4 @@ def _next_level(goal: Goal, state: Progress, record: Record, w: WorkingSet, fit:
         return False
     state.level[fit] += 1
     state.penalty[fit] = state.largest_penalty[fit] * goal.fractions[level + 1]
-    return True
-
-
-@subroutine
-def _solve(goal: Goal, state: Progress, w: WorkingSet, fit: int) -> bool:
-    """Solve on the working set at the fit's penalty; with a radius, move the penalty until it is met.
-
-    The root is found by Newton's method inside a bracket.
-    """
-    radius, share, penalty = goal.radius[fit], goal.l1_share, state.penalty[fit]
-    lowest = _LARGEST_FALL * penalty
-    low, high = 0.0, state.largest_penalty[fit]
-    for _ in range(100):
-        state.penalty[fit] = penalty
-        if w.state[LOSS] == SQUARE and share < 1:
-            w.state[STALE] = 1
-        if not minimize(w, share * penalty, (1 - share) * penalty):
-            return False
-        slack = radius - constraint_value(w, share)
-        if radius == 0 or abs(slack) <= 1e-9 * radius or (slack > 0 and penalty == lowest):
-            break
-        low, high = (low, penalty) if slack > 0 else (penalty, high)
-        if high - low <= 1e-12 * high:
-            break
-        penalty = max(penalty - slack / (radius_slope(w, share) + 1e-300), lowest)
-        if not low < penalty < high:
-            penalty = 0.5 * (max(low, lowest) + high)
     return True

@@ -24,7 +24,8 @@ class WorkingSet(NamedTuple):
 
     Each loaded column has a slot: a row of `z`, with its index in `column` and its root mean square in
     `norm`. Slot 0 is the intercept. `order` lists the active slots first, and `beta`, `sign`, `gradient`,
-    `step` and `factor` follow that order. The vectors from `y` on have one entry per training row.
+    `step` and `factor` follow that order. `inside` and `outside` keep, by slot, the solutions that bracket
+    a radius. The vectors from `y` on have one entry per training row.
     """
 
     state: Ints
@@ -37,6 +38,8 @@ class WorkingSet(NamedTuple):
     sign: Floats
     gradient: Floats
     step: Floats
+    inside: Floats
+    outside: Floats
     y: Floats
     scores: Floats
     residual: Floats
@@ -51,7 +54,7 @@ def make_working_set(slots: int, rows: int, loss: int) -> WorkingSet:
     state[LOSS] = loss
     column, order = np.empty((2, slots), np.int64)
     z, factor = np.empty((slots, rows)), np.empty((slots, slots))
-    return WorkingSet(state, z, column, order, factor, *np.empty((5, slots)), *np.empty((7, rows)))
+    return WorkingSet(state, z, column, order, factor, *np.empty((7, slots)), *np.empty((7, rows)))
 
 
 @subroutine
@@ -68,16 +71,26 @@ def load(w: WorkingSet, design: Design, fit: int, column: int) -> None:
 def restore(w: WorkingSet, design: Design, fit: int, y: Floats, columns: Ints, beta: Floats) -> None:
     """Start on a fit whose active `columns` have the coefficients beta[1:] and the intercept beta[0]."""
     rows, size = design.counts[fit], columns.size + 1
-    w.state[ROWS], w.state[LOADED], w.state[ACTIVE], w.state[STALE] = rows, 1, size, 1
+    w.state[ROWS], w.state[LOADED], w.state[ACTIVE] = rows, 1, size
     w.order[0], w.norm[0], w.beta[0], w.sign[0] = 0, 1.0, beta[0], 0.0
     for i in range(rows):
         w.y[i] = y[i]
         w.z[0, i] = 1.0 if design.fit_intercept else 0.0
     for p in range(1, size):
         load(w, design, fit, columns[p - 1])
-        w.beta[p], w.sign[p] = beta[p], np.sign(beta[p])
+        w.beta[p] = beta[p]
+    refresh(w)
+
+
+@subroutine
+def refresh(w: WorkingSet) -> None:
+    """Bring signs, scores and residuals in line with coefficients that were set from outside."""
+    rows, size = w.state[ROWS], w.state[ACTIVE]
+    for p in range(1, size):
+        w.sign[p] = np.sign(w.beta[p])
     combine_rows(w.z, w.order[:size], w.beta, rows, w.scores)
     fill_residuals(w.state[LOSS], w.scores, w.y, rows, w.residual)
+    w.state[STALE] = 1
 
 
 @subroutine
