@@ -1,0 +1,75 @@
+"""One figure per claim: its experiment and, on the same axes, its control."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import cycle
+from pathlib import Path
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+
+from msfeat.report.style import COLOURS, GREY, STYLE
+from msfeat.reproduce.claim import ClaimResult, Panel
+
+# More points than this would merge into a thick line.
+MOST_MARKERS = 20
+
+
+def save_figure(result: ClaimResult, path: Path) -> None:
+    """Write an SVG file, which is the same for the same result."""
+    panels = list(result.outcome.panels)
+    if result.control:
+        panels = [
+            replace(outcome.panels[0], title=f"{name}: criterion {'met' if outcome.holds else 'not met'}")
+            for name, outcome in (("Experiment", result.outcome), ("Control", result.control))
+        ]
+    with rc_context({**STYLE, "svg.hashsalt": "msfeat"}):
+        figure = Figure(figsize=(8.4, 3.3), layout="constrained")
+        for axes, panel in zip(
+            figure.subplots(1, len(panels), sharey=bool(result.control)), panels, strict=True
+        ):
+            _draw(axes, panel)
+            if panel is panels[0] or _labels(panel) != _labels(panels[0]):
+                axes.legend(fontsize="small")
+        figure.savefig(path, metadata={"Date": None})
+
+
+def _labels(panel: Panel) -> list[str]:
+    return [series.label for series in panel.series]
+
+
+def _draw(axes: Axes, panel: Panel) -> None:
+    shapes, dashes = cycle("osD^v"), cycle(["--", ":"])
+    colours = cycle(COLOURS)
+    for series in panel.series:
+        if series.predicted:
+            axes.plot(series.x, series.y, linestyle=next(dashes), color=GREY, label=series.label, zorder=3)
+            continue
+        marker = next(shapes) if np.size(series.x) <= MOST_MARKERS else ""
+        axes.errorbar(
+            series.x,
+            series.y,
+            series.spread,
+            label=series.label,
+            color=next(colours),
+            marker=marker,
+            markersize=4,
+            linewidth=1.2 * series.joined,
+        )
+    axes.set(xlabel=panel.x_label, ylabel=panel.y_label, title=panel.title)
+    _use_logarithms(axes, panel.log)
+    axes.tick_params(labelleft=True)
+
+
+def _use_logarithms(axes: Axes, names: Iterable[str]) -> None:
+    for name in names:
+        axes.set(**{f"{name}scale": "log"})
+        axis = getattr(axes, f"{name}axis")
+        low, high = axis.get_view_interval()
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 200 * low else (1,)))
+        # The default labels are mathematical text, which the shared style leaves unparsed.
+        axis.set_major_formatter(StrMethodFormatter("{x:g}"))
+        axis.set_minor_formatter(NullFormatter())
