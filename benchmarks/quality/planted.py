@@ -88,7 +88,11 @@ def raise_peak(background: Background, peak: Peak, effect_sd: float) -> Floats:
     """
     offset_fwhm = np.abs(np.arange(background.mz.size) - peak.apex) / peak.fwhm
     window = np.cos(np.pi / 2 * np.clip((offset_fwhm - 0.5) / (_REACH_FWHM - 0.5), 0, 1)) ** 2
-    return np.expm1(effect_sd * log_height_sd(background, peak)) * window * background.excess
+    shape = window * background.excess
+    # Heights are read after smoothing, which would lower what is added by a second time.
+    mean = shape.mean(axis=0)
+    kept = gaussian_filter1d(mean, _SMOOTHING_CHANNELS)[peak.apex] / mean[peak.apex]
+    return np.expm1(effect_sd * log_height_sd(background, peak)) * shape / kept
 
 
 def write_planted(folder: Path, sheet_path: Path, markers: int, effect_sd: float, seed: int) -> Truth:

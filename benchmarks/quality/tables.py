@@ -45,7 +45,7 @@ def render(records: list[Record]) -> str:
             _real(real),
         ),
     ]
-    return "\n".join(_markdown(title, note, list(rows)) for title, note, rows in sections).strip()
+    return "".join(_markdown(title, note, list(rows)) for title, note, rows in sections).strip()
 
 
 def mean_and_error(values: pd.Series, digits: int = 2, sign: str = "") -> str:
@@ -154,4 +154,4 @@ def _markdown(title: str, note: str, rows: list[Row]) -> str:
         return ""
     lines = [list(rows[0]), ["---"] * len(rows[0]), *(row.values() for row in rows)]
     table = "".join(f"| {' | '.join(map(str, cells))} |\n" for cells in lines)
-    return f"### {title}\n\n{note}\n\n{table}"
+    return f"### {title}\n\n{note}\n\n{table}\n"
