@@ -1,6 +1,7 @@
 """Find the header of a sheet, and what each column is for."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -114,7 +115,7 @@ def assign_roles(names: dict[int, str]) -> dict[str, int]:
 
 def header_number(name: str) -> float | None:
     """The number in a header such as `2022.46`, `M2022,46`, `X2022.46`, `mz_2022_46` or `2022 Da`."""
-    found = _MZ_HEADER.fullmatch(name)
+    found = _MZ_HEADER.fullmatch(unicodedata.normalize("NFKC", name))
     if not found:
         return None
     digits = found[1].replace("_", ".").strip()

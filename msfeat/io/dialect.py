@@ -1,5 +1,6 @@
 """Work out how a text spectrum is laid out: separator, decimal mark, columns and first line."""
 
+import math
 import re
 from dataclasses import dataclass
 
@@ -56,10 +57,40 @@ def find_dialect(text: str) -> Dialect:
     start, header = _find_start(head, separator, width)
     filled = [column for column in range(width) if any(row[column:][:1] not in ([], [""]) for row in rows)]
     mz_column, intensity_column, named = _pick_columns(header, filled)
-    cells = [row[column] for column in (mz_column, intensity_column) for row in rows if len(row) == width]
-    # Where every cell reads both ways, such as 500,227, the mark in m/z is decimal: masses are not whole.
-    decimal = proven_mark(cells) or next((mark for cell in cells for mark in ".," if mark in cell), ".")
-    return Dialect(separator, decimal, width, mz_column, intensity_column, named, start)
+    mz, intensity = (
+        [row[column] for row in rows if len(row) == width] for column in (mz_column, intensity_column)
+    )
+    return Dialect(
+        separator,
+        _decimal_mark(text, separator, mz, intensity),
+        width,
+        mz_column,
+        intensity_column,
+        named,
+        start,
+    )
+
+
+def _decimal_mark(text: str, separator: str, mz: list[str], intensity: list[str]) -> str:
+    if mark := proven_mark(mz + intensity):
+        return mark
+    # Every cell reads both ways. In m/z 500,227 the mark must be decimal, but 2,000 is probably 2000.
+    if marked := [cell for cell in mz if re.fullmatch(r"-?\d+[.,]\d{3}", cell)]:
+        if len(marked[-1]) > len("12,345"):
+            return marked[-1][-4]
+        doubtful = marked[-1]
+    else:
+        below = text[len(text) // 2 :] if separator != "," and "," in text else ""
+        cells = intensity + re.findall(r"\d+,\d+", below[:100_000])
+        if mark := proven_mark(cells):
+            return mark
+        doubtful = next((cell for cell in cells if "," in cell), "")
+    if doubtful and ("," in doubtful or separator == ";"):
+        raise InputError(
+            f'"{doubtful}" may have a decimal mark or a thousands separator. '
+            "Save the file with decimal points and without thousands separators."
+        )
+    return "."
 
 
 def _is_data(cells: list[str]) -> bool:
@@ -97,20 +128,29 @@ def _find_start(head: list[str], separator: str, width: int) -> tuple[int, list[
             data_lines += 1
             if data_lines > MAX_STRAY_LINES:
                 break
+        elif start is None and len(cells) == width and _is_lost_point(cells, header):
+            return number, _names(header, separator, width)
         elif cells and (start is None or (_MZ_NAME.search(line) and not line.startswith("#"))):
             start, header = None, line
     if start is None:
         raise InputError(f"holds no m/z and intensity in its first {MAX_PREAMBLE_LINES} lines.")
-    if _is_damaged_point(split(header, separator), split(head[start], separator)):
+    if _is_damaged_point(header, head[start]):
         return head.index(header), []
     return start, _names(header, separator, width)
 
 
-def _is_damaged_point(above: list[str], first: list[str]) -> bool:
+def _is_lost_point(cells: list[str], header: str) -> bool:
+    """Whether a line with one number is the first point, without its m/z, rather than one of the preamble."""
+    titled = _MZ_NAME.search(header) and _INTENSITY_NAME.search(header) and not re.search(r"^#|\d", header)
+    lost = re.fullmatch(r"nan|inf|n/?a|#\S+[!?A]|", cells[0], re.IGNORECASE)
+    return is_number(cells[-1]) and bool(titled or (lost and len(cells) == 2))
+
+
+def _is_damaged_point(above: str, first: str) -> bool:
     """Whether the line above the data starts with nearly the same m/z, and so is no title."""
-    if not (above and is_number(above[0]) and len(above[0]) == len(first[0]) > 4):
-        return False
-    return above[0][:2] == first[0][:2]
+    starts = [re.match(r'[ "]*([0-9]+[.,][0-9]+)(?![./0-9])', line) for line in (above, first)]
+    values = [float(start[1].replace(",", ".")) for start in starts if start]
+    return len(values) == 2 and math.isclose(*values, rel_tol=0.01)
 
 
 def _names(header: str, separator: str, width: int) -> list[str]:

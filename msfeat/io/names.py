@@ -7,10 +7,11 @@ from collections.abc import Collection, Sequence
 from itertools import takewhile
 from pathlib import PurePosixPath
 
+from msfeat.errors import InputError
 from msfeat.io.matrix import MISSING
+from msfeat.io.numerals import is_number, to_number, with_points
 from msfeat.io.source import listing
 
-_PLAIN_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
 _EXTENSION = re.compile(r"(\.[a-z][a-z0-9]{0,5})?(\.gz)?$", re.IGNORECASE)
 
 
@@ -25,7 +26,7 @@ def unify(cells: Sequence[str], role: str, notes: list[str], *, numeric: bool = 
     groups: dict[object, list[str]] = {}
     # Ties go to lower case, whatever the order of the rows.
     for cell in sorted(counts, key=lambda cell: (counts[cell], cell), reverse=True):
-        groups.setdefault(float(cell) if numeric and cell else spelling_key(cell), []).append(cell)
+        groups.setdefault(to_number(cell, ".") if numeric and cell else spelling_key(cell), []).append(cell)
     chosen = {cell: group[0] for group in groups.values() for cell in group}
     for first, *others in groups.values():
         if others:
@@ -42,10 +43,15 @@ def tidy_labels(cells: Sequence[str], notes: list[str]) -> list[str]:
     if len(real) > 1 and (absent := sorted({cell for cell in cells if cell and cell.casefold() in MISSING})):
         notes.append(f"The label {listing(absent)} is read as no label.")
         cells = ["" if cell in absent else cell for cell in cells]
-    numeric = all(_PLAIN_NUMBER.fullmatch(cell) for cell in cells if cell)
-    return unify(
-        [cell.replace(",", ".") for cell in cells] if numeric else cells, "label", notes, numeric=numeric
-    )
+    if not all(is_number(cell) for cell in cells if cell):
+        return unify(cells, "label", notes)
+    numbers = with_points(cells)
+    if numbers is None:
+        raise InputError(
+            f"the commas in the labels {listing(sorted({cell for cell in cells if ',' in cell}), 3)} may be decimal "
+            "marks or thousands separators. Write all labels with decimal points and no separators."
+        )
+    return unify(numbers, "label", notes, numeric=True)
 
 
 def default_subjects(sources: Sequence[tuple[str, str]], taken: Collection[str] = ()) -> list[str]:

@@ -1,7 +1,7 @@
 """Numbers as people write them: with a decimal point or comma, and perhaps with grouped thousands."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _SPACES = " '’\u00a0\u202f"
 _MINUS = str.maketrans("−", "-")
@@ -36,3 +36,19 @@ def proven_mark(cells: Iterable[str]) -> str | None:
         if len(fits) == 1:
             return fits[0]
     return None
+
+
+def with_points(cells: Sequence[str]) -> list[str] | None:
+    """A column of numbers and blanks, written with decimal points. None if the marks leave a doubt."""
+    filled = [cell for cell in cells if cell]
+    if not any("," in cell for cell in filled):
+        return list(cells)
+    # 1,250 beside 2,500 gives the same model either way; beside 950 it does not.
+    decimal = proven_mark(filled) or ("," if all("," in cell for cell in filled) else None)
+    if decimal is None or not all(_NUMBER[decimal].fullmatch(cell) for cell in filled):
+        return None
+    # A mark is taken to group thousands only where some number has both.
+    other = "." if decimal == "," else ","
+    if any(other in cell for cell in filled) and not any("." in cell and "," in cell for cell in filled):
+        return None
+    return [cell.translate(_TO_PLAIN[decimal]) for cell in cells]

@@ -1,6 +1,7 @@
 """Read a sample sheet or a ready-made table as a Study."""
 
 import os
+import re
 from collections import Counter
 from dataclasses import replace
 from itertools import islice
@@ -8,17 +9,19 @@ from pathlib import Path
 
 from msfeat.errors import InputError
 from msfeat.io.bruker import find_fids
-from msfeat.io.cells import clean, readings
-from msfeat.io.columns import Header, assign_roles, find_header, role_of
+from msfeat.io.cells import readings
+from msfeat.io.columns import MIN_CLEAR_TABLE_COLUMNS, Header, assign_roles, find_header, role_of
 from msfeat.io.conflicts import check_rows, row_numbers
 from msfeat.io.matrix import JOINT, MISSING, check_axis, read_table
 from msfeat.io.names import default_subjects, tidy_labels, unify
-from msfeat.io.numerals import is_number
+from msfeat.io.numerals import is_number, with_points
 from msfeat.io.records import Record, read_records
 from msfeat.io.source import listing, naming
 from msfeat.spectra import Row, Study
 
 Roles = dict[str, int]
+
+_REMARK = re.compile(r"#(?!\s*\d+$)|(grand )?(total|sum|mean|average):?$", re.IGNORECASE)
 
 
 def read_study(path: str | Path, *, need_labels: bool = True) -> Study:
@@ -51,18 +54,23 @@ def read_study(path: str | Path, *, need_labels: bool = True) -> Study:
 def is_sheet(path: str | Path) -> bool:
     """Whether `path` is a sheet or table. False for a spectrum, a folder and a file that cannot be read."""
     path = Path(path)
-    if not path.is_file() or find_fids(path):
-        return False
     try:
         with naming(path):
+            if not path.is_file() or find_fids(path):
+                return False
             header = find_header(readings(path))
-            lines = list(islice(header.reading.lines(), 200 if not header.mz else 0))
+            if len(header.mz) >= MIN_CLEAR_TABLE_COLUMNS:
+                return header.known_roles > 0 or not all(map(is_number, header.names)) or header.number == 1
+            below = [
+                cells for number, cells in islice(header.reading.lines(), 1000) if number > header.number
+            ]
     except InputError:
         return path.suffix.lower() in (".xlsx", ".xls", ".ods")
-    if header.mz:
-        return header.known_roles > 0 or not all(map(is_number, header.names)) or header.number == 1
-    # The preamble of a text spectrum may have a line that starts with "File".
-    return not all(is_number(cell) for cell in map(clean, lines[-1][1]) if cell) or header.known_roles > 1
+    # The preamble of a text spectrum may have a line such as "File,a.fid" or "Sample,17".
+    points = [cells for cells in below if re.fullmatch(r"[-+\d.,;eE\s|]+", " ".join(cells))]
+    if len(points) <= len(below) / 2:
+        return True
+    return len(points[-1]) == len(header.names) and (header.known_roles > 1 or len(header.mz) > 1)
 
 
 def _roles(header: Header, records: list[Record], notes: list[str]) -> Roles:
@@ -87,9 +95,11 @@ def _roles(header: Header, records: list[Record], notes: list[str]) -> Roles:
     if header.mz:
         if not roles.keys() & {"subject", "file", "spectrum"} and _holds_ids(header, records, roles):
             roles["subject"] = 0
-        others = [name for column, name in filled.items() if column not in roles.values()]
-        if numbered := [name for name in others if any(map(str.isdigit, name))]:
-            notes.append(f"These columns are not read as m/z: {listing(numbered)}.")
+        others = [
+            name or f"column {column + 1}" for column, name in filled.items() if column not in roles.values()
+        ]
+        if others:
+            notes.append(f"These columns are not read as m/z: {listing(others)}.")
     return roles
 
 
@@ -111,10 +121,10 @@ def _samples(
     for record in records:
         file, label = (record.cells.get(roles.get(role, -1), "") for role in ("file", "label"))
         has_data = bool(record.values.strip(JOINT + " ") if header.mz else file)
-        comment = record.cells.get(0, "").startswith("#") and not (
-            has_data and (header.mz or os.path.lexists(_locate(folder, file)) or label)
+        remark = _REMARK.match(record.cells.get(0, "")) and not (
+            (has_data and label) or (file and os.path.lexists(_locate(folder, file)))
         )
-        if comment or not (has_data or label):
+        if remark or not (has_data or label):
             remarks.append(record.number)
         elif has_data or header.mz:
             kept.append(record)
@@ -125,7 +135,7 @@ def _samples(
     if not kept:
         raise InputError("no row names a spectrum.")
     if remarks:
-        notes.append(f"Skipped as a comment or for holding no spectrum: {row_numbers(remarks)}.")
+        notes.append(f"Skipped as a comment, a total or for holding no spectrum: {row_numbers(remarks)}.")
     return kept
 
 
@@ -141,7 +151,11 @@ def _rows(folder: Path, header: Header, records: list[Record], roles: Roles, not
         for file, spectrum, record in zip(files, spectra, records, strict=True)
     ]
     subjects = _subjects(column("subject"), sources, notes)
-    others = _other_columns(header, roles)
+    typed = {
+        name: [record.cells[column] for record in records]
+        for column, name in _other_columns(header, roles).items()
+    }
+    others = {name: with_points(cells) or cells for name, cells in typed.items()}
     return [
         Row(
             record.number,
@@ -152,7 +166,7 @@ def _rows(folder: Path, header: Header, records: list[Record], roles: Roles, not
             batches[at],
             pairs[at],
             spectra[at],
-            {name: record.cells[column] for column, name in others.items()},
+            {name: cells[at] for name, cells in others.items()},
         )
         for at, record in enumerate(records)
     ]

@@ -63,7 +63,7 @@ def read_bytes(path: Path) -> bytes:
 def _gunzip(data: bytes) -> bytes:
     # libdeflate is three times as fast, but reads one member only. The trailer tells whether that was all.
     crc, declared_bytes = int.from_bytes(data[-8:-4], "little"), int.from_bytes(data[-4:], "little")
-    if 0 < declared_bytes <= 64 * MIB:
+    if 0 < declared_bytes <= 64 * MIB and data.find(data[-8:]) == len(data) - 8:
         with suppress(deflate.DeflateError, ValueError):
             whole = deflate.gzip_decompress(data, declared_bytes)
             if len(whole) == declared_bytes and deflate.crc32(whole) == crc:

@@ -74,10 +74,11 @@ def unescape(text: str) -> str:
 
 
 def _rows(columns: Columns) -> Iterator[tuple[Cell, ...]]:
+    # A pandas column gives its values in their own types only by way of `.array`.
     pairs = list(columns.items())
     yield tuple(str(name) for name, _ in pairs)
     yield from zip(
-        *(map(_as_cell, np.asarray(values) if hasattr(values, "dtype") else values) for _, values in pairs),
+        *(map(_as_cell, getattr(values, "array", values)) for _, values in pairs),
         strict=True,
     )
 
