@@ -9,8 +9,15 @@ __version__ = "0.1.0"
 
 # Resolved on first use, so that `msfeat --help` loads no numerical library.
 _PUBLIC = {
+    "Recipe": "msfeat.settings",
+    "Result": "msfeat.workflow.result",
     "Spectrum": "msfeat.spectra",
+    "check": "msfeat.workflow.check",
+    "load": "msfeat.workflow.result",
+    "predict": "msfeat.workflow.result",
+    "prepare": "msfeat.workflow.prepare",
     "read": "msfeat.io",
+    "run": "msfeat.workflow.run",
 }
 
 __all__ = ["InputError", "__version__", *_PUBLIC]

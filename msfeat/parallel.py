@@ -87,14 +87,18 @@ def _cluster(address: str, stack: ExitStack) -> tuple[Executor, int]:
     try:
         from distributed import Client
     except ImportError as error:
-        raise InputError('--scheduler needs Dask. Install msfeat with its extra: pip install ".[dask]"') from error
+        raise InputError(
+            '--scheduler needs Dask. Install msfeat with its extra: pip install ".[dask]"'
+        ) from error
     try:
         client = stack.enter_context(Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
         client.wait_for_workers(1, timeout=CONNECT_SECONDS)
     except (OSError, ValueError) as error:
         raise InputError(f"{address}: no Dask cluster with a worker answers there ({error}).") from error
     versions = set(client.run(_set_up_worker, on_error="return").values())
-    require(versions == {__version__}, f"{address}: every worker needs msfeat {__version__}; found {versions}.")
+    require(
+        versions == {__version__}, f"{address}: every worker needs msfeat {__version__}; found {versions}."
+    )
     return client.get_executor(pure=False), 2 * sum(client.nthreads().values())
 
 
@@ -112,5 +116,3 @@ def open_workers(
         else:
             executor = stack.enter_context(ThreadPoolExecutor(jobs)) if jobs > 1 else None
             yield Workers(executor, 2 * jobs, progress or _silent)
-
-

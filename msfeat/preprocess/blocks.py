@@ -95,7 +95,11 @@ def process_block(plan: Plan, sources: Sequence[Source]) -> Block:
 def code_version() -> str:
     """The version, and the code that reads and processes: two checkouts can share a version number."""
     package = Path(__file__).parents[1]
-    sources = [package / "peaks.py", *sorted(package.glob("io/*.py")), *sorted(package.glob("preprocess/*.py"))]
+    sources = [
+        package / "peaks.py",
+        *sorted(package.glob("io/*.py")),
+        *sorted(package.glob("preprocess/*.py")),
+    ]
     return __version__ + hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 

@@ -12,7 +12,16 @@ from msfeat.errors import InputError, require
 from msfeat.io import digest
 from msfeat.parallel import Workers
 from msfeat.preprocess import qc
-from msfeat.preprocess.blocks import BLOCK_SPECTRA, Plan, Record, Source, Store, code_version, process_block, try_read
+from msfeat.preprocess.blocks import (
+    BLOCK_SPECTRA,
+    Plan,
+    Record,
+    Source,
+    Store,
+    code_version,
+    process_block,
+    try_read,
+)
 from msfeat.preprocess.peak_lists import learn_peak_list_plan, peak_table_plan
 from msfeat.preprocess.plan import learn_profile_plan
 from msfeat.preprocess.settings import PreprocessSettings
@@ -38,6 +47,7 @@ class Cohort:
     plan: Plan
     store: Store
     records: Sequence[Record]
+    example: Spectrum
     reasons: Sequence[str]
     replicate_correlation: Sequence[float]
     subjects: tuple[str, ...]
@@ -91,9 +101,13 @@ def _input_digests(rows: Sequence[Row], sources: Sequence[Source], workers: Work
 
 
 def _unreadable(study: Study, problems: Sequence[tuple[Row, str]]) -> InputError:
-    lines = [f"  row {row.number}: {error}" for row, error in sorted(problems, key=lambda pair: pair[0].number)]
+    lines = [
+        f"  row {row.number}: {error}" for row, error in sorted(problems, key=lambda pair: pair[0].number)
+    ]
     return InputError(
-        f"{study.source}: {len(lines)} of {len(study.rows)} spectra cannot be read.\n" + "\n".join(lines) + "\n"
+        f"{study.source}: {len(lines)} of {len(study.rows)} spectra cannot be read.\n"
+        + "\n".join(lines)
+        + "\n"
         "Correct or remove these rows, or pass --skip-unreadable to go on without them."
     )
 
@@ -164,7 +178,9 @@ def _check(rows: Sequence[Row], records: Sequence[Record], plan: Plan, store: St
         else:
             records[i].notes.append(message)
     if doubtful := sorted({rows[i].subject for i in np.flatnonzero(odd) if not reasons[i]}):
-        warnings.append(f"The replicates of {', '.join(doubtful)} disagree and were kept; check for a mix-up.")
+        warnings.append(
+            f"The replicates of {', '.join(doubtful)} disagree and were kept; check for a mix-up."
+        )
     for record in records:
         record.notes += ["its highest peak is clipped"] * (record.clipped_widths > 0)
     subjects, subject = number_subjects(rows, reasons)
@@ -203,8 +219,19 @@ def preprocess_study(
         settings, tried = _narrowed(settings, plan, records), settings
         if settings == tried:
             break
-    cohort = Cohort(rows, digests, plan, store, records, notes=tuple(notes), **_check(rows, records, plan, store))
-    require(bool(cohort.subjects), f"{study.source}: no spectrum passed quality control ({cohort.reasons[0]}).")
+    cohort = Cohort(
+        rows,
+        digests,
+        plan,
+        store,
+        records,
+        pilot[len(pilot) // 2],
+        notes=tuple(notes),
+        **_check(rows, records, plan, store),
+    )
+    require(
+        bool(cohort.subjects), f"{study.source}: no spectrum passed quality control ({cohort.reasons[0]})."
+    )
     return cohort
 
 

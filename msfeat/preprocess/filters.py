@@ -45,7 +45,11 @@ def _snip(baseline: Floats, clipped: Floats, half_window: int) -> None:
     size = baseline.size
     for reach in range(min(half_window, (size - 1) // 2), 0, -1):
         # Slices that all start at index 0 let the compiler vectorize the loops.
-        left, middle, right = baseline[: size - 2 * reach], baseline[reach : size - reach], baseline[2 * reach :]
+        left, middle, right = (
+            baseline[: size - 2 * reach],
+            baseline[reach : size - reach],
+            baseline[2 * reach :],
+        )
         for i in range(middle.size):
             mean = (left[i] + right[i]) * np.float32(0.5)
             clipped[i] = mean if mean < middle[i] else middle[i]

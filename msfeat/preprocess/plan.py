@@ -19,6 +19,9 @@ MAX_APEXES = 250
 # In peak widths. This smoothing keeps a peak's height; this baseline passes under clusters of peaks.
 SMOOTHING_WIDTHS = 0.4
 BASELINE_WIDTHS = 6.0
+# A tight baseline cuts into tails and clusters by an amount that depends on the neighbours. Amounts are
+# measured under a wider one, and the dictionary fits what is left of the background along with the peaks.
+SIGNAL_BASELINE_FACTOR = 3
 # The range is drawn in by this share at each end, because calibrations differ a little between files.
 RANGE_MARGIN = 0.002
 MIN_RANGE_WIDTHS = 4
@@ -88,18 +91,21 @@ class ProfilePlan:
         return values, estimate_baseline(values, s.baseline, s.baseline_half_window or 1)
 
     def warp(self, apexes: PeakList) -> Warp:
-        return fit_warp(apexes, self.landmarks, self.settings.max_shift_ppm) if self.settings.align else NO_WARP
+        return (
+            fit_warp(apexes, self.landmarks, self.settings.max_shift_ppm) if self.settings.align else NO_WARP
+        )
 
     def process(self, spectrum: Spectrum) -> Processed:
         s = self.settings
         apexes = self.apexes(spectrum)
         warp = self.warp(apexes)
         values, baseline = self.trace(spectrum, warp)
-        channels = values - baseline
-        signal = unstabilize(values, s.transform) - unstabilize(baseline, s.transform)
+        wide = estimate_baseline(values, s.baseline, SIGNAL_BASELINE_FACTOR * (s.baseline_half_window or 1))
+        linear = unstabilize(values, s.transform)
+        channels, signal = values - baseline, linear - unstabilize(wide, s.transform)
         if s.grid == "native":
             signal = self._binned(self.mz, signal)
-        current = ion_current(signal)
+        current = ion_current(linear - unstabilize(baseline, s.transform))
         if s.normalization != "none" and current > 0:
             channels, signal = channels / ion_current(channels), signal / current
         snr, shift = float(apexes.snr.max(initial=0)), median_shift_ppm(warp, self.landmarks)
@@ -114,9 +120,13 @@ class ProfilePlan:
         return widths * at_top / mz.size if at_top > 3 else 0.0
 
 
-def _usable_range(spectra: Sequence[Spectrum], s: PreprocessSettings, notes: list[str]) -> tuple[float, float]:
+def _usable_range(
+    spectra: Sequence[Spectrum], s: PreprocessSettings, notes: list[str]
+) -> tuple[float, float]:
     low, high = grid.common_range(spectra)
-    require(low < high, "The spectra have no m/z range in common. Analyse each acquisition method on its own.")
+    require(
+        low < high, "The spectra have no m/z range in common. Analyse each acquisition method on its own."
+    )
     start = grid.matrix_noise_end(spectra, low, high)
     if start > low and s.mz_min is None:
         notes.append(f"Matrix noise fills the low masses, so everything below m/z {start:.0f} was trimmed.")

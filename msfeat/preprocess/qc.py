@@ -21,8 +21,13 @@ MIN_REPLICATE_DISTANCE = 0.02
 SKETCH_COLUMNS = 1000
 
 
-def failure(record: Record, plan: Plan, range_tolerance: float = 0.0) -> str:
-    """Why a spectrum cannot be used, as "keyword: detail", or "" if it can.
+def failure(record: Record, plan: Plan) -> str:
+    """Why a spectrum is excluded, as "keyword: detail", or "" if it is not."""
+    return unusable(record, plan) or (_poor_signal(record, plan) if plan.settings.exclude_failed else "")
+
+
+def unusable(record: Record, plan: Plan, range_tolerance: float = 0.0) -> str:
+    """Why a spectrum cannot be put on the plan's grid at all.
 
     `range_tolerance` is the share of the plan's range that the spectrum may miss.
     """
@@ -39,7 +44,7 @@ def failure(record: Record, plan: Plan, range_tolerance: float = 0.0) -> str:
             f"truncated: covers m/z {record.mz_first:.0f}-{record.mz_last:.0f}, "
             f"where the range is {low:.0f}-{high:.0f}"
         )
-    return _poor_signal(record, plan) if plan.settings.exclude_failed else ""
+    return ""
 
 
 def _poor_signal(record: Record, plan: Plan) -> str:
@@ -59,7 +64,9 @@ def _poor_signal(record: Record, plan: Plan) -> str:
 
 def slightly_short(record: Record, plan: Plan) -> bool:
     """Whether a spectrum is sound but for a little of the range, which the cohort can afford to give up."""
-    return bool(failure(record, plan)) and not failure(record, plan, MAX_RANGE_LOSS)
+    return bool(unusable(record, plan)) and not (
+        unusable(record, plan, MAX_RANGE_LOSS) or _poor_signal(record, plan)
+    )
 
 
 def exclude_duplicates(rows: Sequence[Row], records: Sequence[Record], reasons: list[str]) -> list[str]:

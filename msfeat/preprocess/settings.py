@@ -1,7 +1,7 @@
 """The `[preprocess]` table of a recipe."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from msfeat.errors import require
 
@@ -33,12 +33,17 @@ class PreprocessSettings:
     exclude_failed: bool = True
 
     def __post_init__(self) -> None:
+        for name, kind in (("transform", Transform), ("smoothing", Smoothing), ("baseline", Baseline)):
+            value, options = getattr(self, name), get_args(kind)
+            require(value in options, f"preprocess.{name} is {value!r}. Choose one of {', '.join(options)}.")
         for name in ("mz_min", "mz_max", "smoothing_half_window", "baseline_half_window", "tolerance_ppm"):
             value = getattr(self, name)
             require(value is None or value > 0, f"preprocess.{name} must be above 0, not {value}.")
         require((self.mz_min or 0) < (self.mz_max or float("inf")), "preprocess.mz_min must be below mz_max.")
         require(4 <= self.channels_per_width <= 32, "preprocess.channels_per_width must be from 4 to 32.")
-        require(0 < self.max_shift_ppm <= 50_000, "preprocess.max_shift_ppm must be above 0 and at most 50000.")
+        require(
+            0 < self.max_shift_ppm <= 50_000, "preprocess.max_shift_ppm must be above 0 and at most 50000."
+        )
         if self.peak_widths is not None:
             mz = [knot[0] for knot in self.peak_widths]
             require(

@@ -1,0 +1,5 @@
+"""`python -m msfeat`."""
+
+from msfeat.cli import main
+
+main()

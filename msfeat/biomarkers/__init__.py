@@ -1,0 +1,1 @@
+"""From coefficients and tests to a list of candidates."""

@@ -1,0 +1,139 @@
+"""Which molecules differ between the classes: a test of each one, apart from the classifier.
+
+Variation that molecules share hides small differences. Its factors are estimated from within-class
+residuals, and the part of the class difference that they explain is removed by robust regression across
+molecules. That would also remove a real effect that moves many molecules together, so the plain statistic
+stands beside the adjusted one. Permutations repeat all of this, which is what makes the p-values valid.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from msfeat.dictionary.deconvolve import P
+from msfeat.dictionary.factors import count_factors, outlier_limits, principal_axes, unit_columns
+from msfeat.parallel import Workers
+from msfeat.spectra import Floats
+from msfeat.validation.design import Design, center_within
+
+PERMUTATIONS_PER_TASK = 100
+# Within-class factors are sought among this many more of the leading components than there are factors.
+SPARE_COMPONENTS = 8
+# Tukey's biweight ignores molecules whose class difference is this many SD from what the factors explain.
+BIWEIGHT_SD = P("BW", 4.0)
+# The plain statistic is the less powerful one for isolated markers, and pays this handicap in SD.
+PLAIN_HANDICAP = P("PH", 0.5)
+# Adjustment may sharpen a difference by this factor at most: it must never make one from nothing.
+MAX_SHARPENING = P("MS", 3.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Molecule levels with strata and covariates removed (`unit`), ready to meet any labelling."""
+
+    design: Design
+    covariates: Floats
+    unit: Floats
+    freedom: int
+    factors: int
+    power: Floats
+    scores: Floats
+
+    def contrasts(self, targets: Floats) -> Floats:
+        """Labellings x subjects to unit vectors, cleared of the strata and covariates."""
+        return unit_columns(cleared(targets.T, self.design, self.covariates)).T
+
+    def plain_z(self, contrasts: Floats) -> Floats:
+        """Labellings x molecules: the t statistic of the outcome, given strata and covariates."""
+        r = contrasts @ self.unit
+        return r * np.sqrt(max(self.freedom - 1, 1) / (1 - r**2).clip(1e-9))
+
+    def adjusted_z(self, contrasts: Floats) -> Floats:
+        """The same with the shared factors removed."""
+        difference = contrasts @ self.unit
+        loadings = self._within_class_loadings(contrasts, difference)
+        variance = (1 - difference**2 - (loadings**2).sum(axis=1)).clip(1e-4) / (
+            self.freedom - 1 - self.factors
+        )
+        loadings, z = loadings / np.sqrt(variance)[:, None], difference / np.sqrt(variance)
+        imbalance = _robust_regression(loadings, z)
+        residual = z - (imbalance[:, None] @ loadings)[:, 0]
+        # The loadings are estimates, so a large class difference in the factors leaves a larger error.
+        return residual / np.sqrt(1 + (imbalance**2).sum(axis=1, keepdims=True))
+
+    def _within_class_loadings(self, contrasts: Floats, difference: Floats) -> Floats:
+        """Labellings x factors x molecules. Removing one contrast changes the covariance by rank one."""
+        along = contrasts @ self.scores * np.sqrt(self.power)
+        power, axes = np.linalg.eigh(np.diag(self.power) - along[:, :, None] * along[:, None, :])
+        axes = (axes / np.sqrt(power.clip(1e-9))[:, None])[:, :, -self.factors :].transpose(0, 2, 1)
+        products = (self.scores * np.sqrt(self.power)).T @ self.unit
+        return axes @ products - (axes @ along[:, :, None]) * difference[:, None]
+
+    def statistic(self, contrasts: Floats) -> Floats:
+        """Labellings x molecules: the stronger of the two kinds of evidence, with the plain one's sign."""
+        plain = self.plain_z(contrasts)
+        if not self.factors:
+            return plain
+        sharpened = np.minimum(self.adjusted_z(contrasts) * np.sign(plain), MAX_SHARPENING * np.abs(plain))
+        return np.sign(plain) * np.maximum(sharpened, np.abs(plain) - PLAIN_HANDICAP).clip(0)
+
+
+def _robust_regression(loadings: Floats, z: Floats) -> Floats:
+    """For each labelling, the factors' own class difference, judged from the bulk of the molecules."""
+    weight = np.ones_like(z)
+    for _ in range(4):
+        weighted = loadings * weight[:, None]
+        gram = weighted @ loadings.transpose(0, 2, 1) + 1e-9 * np.eye(loadings.shape[1])
+        fit = np.linalg.solve(gram, weighted @ z[:, :, None])[:, :, 0]
+        residual = z - (fit[:, None] @ loadings)[:, 0]
+        spread = np.maximum(np.median(np.abs(residual), axis=1, keepdims=True) / 0.6745, 1)
+        weight = np.maximum(1 - (residual / (BIWEIGHT_SD * spread)) ** 2, 0) ** 2
+    return fit
+
+
+def cleared(values: Floats, design: Design, covariates: Floats) -> Floats:
+    values = center_within(values, design.strata)
+    return values - covariates @ (covariates.T @ values)
+
+
+def covariate_basis(design: Design) -> Floats:
+    """Orthonormal columns for what is left to adjust for within strata: covariates, and batch within pairs."""
+    columns = [np.zeros((len(design), 1)) if design.covariates is None else unit_columns(design.covariates)]
+    if design.pair is not None:
+        columns.append(unit_columns(np.eye(design.batch.max() + 1)[design.batch]))
+    basis, size, _ = np.linalg.svd(center_within(np.hstack(columns), design.strata), full_matrices=False)
+    return basis[:, size > 1e-8]
+
+
+def compare(levels: Floats, design: Design, remove_factors: bool = True) -> Comparison:
+    """Prepare subjects x molecules for testing. No label is used yet."""
+    covariates = covariate_basis(design)
+    levels = cleared(levels, design, covariates)
+    unit = unit_columns(cleared(levels.clip(*outlier_limits(levels)), design, covariates))
+    freedom = len(design) - np.unique(design.strata).size - covariates.shape[1]
+    power, scores = principal_axes(unit)
+    factors = count_factors(power, freedom + 1, unit.shape[1]) if remove_factors else 0
+    kept = factors + SPARE_COMPONENTS
+    return Comparison(design, covariates, unit, freedom, factors, power[:kept], scores[:, :kept])
+
+
+def _null_statistics(comparison: Comparison, seed: tuple[int, ...]) -> Floats:
+    rng = np.random.default_rng(seed)
+    design = comparison.design
+    # With covariates, what is exchangeable is the part of the outcome that they do not explain.
+    targets = cleared(design.targets.T, design, comparison.covariates).T
+    orders = np.array([design.shuffle(rng) for _ in range(PERMUTATIONS_PER_TASK)])
+    return np.max(
+        [np.abs(comparison.statistic(comparison.contrasts(one[orders]))) for one in targets], axis=0
+    )
+
+
+def null_statistics(
+    comparison: Comparison, permutations: int, seed: tuple[int, ...], workers: Workers
+) -> Floats:
+    """Permutations x molecules: the largest absolute statistic over the class contrasts."""
+    seeds = [(*seed, task) for task in range(-(-permutations // PERMUTATIONS_PER_TASK))]
+    return np.concatenate(
+        list(workers.map(partial(_null_statistics, comparison), seeds, "Testing molecules"))
+    )

@@ -1,0 +1,184 @@
+"""The tables of molecules, peaks and candidates. A molecule's ID is its position by m/z, from 1."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from msfeat.biomarkers.discovery import Discoveries
+from msfeat.biomarkers.effects import Effects, estimate_effects
+from msfeat.dictionary.dictionary import Dictionary
+from msfeat.spectra import Bools, Floats, Ints
+from msfeat.tables import Columns, as_columns, from_rows, take
+from msfeat.validation.design import Design
+
+LOW_STABILITY = 0.3
+# A molecule whose variance is more than half noise, or whose replicates differ by more than half its amount.
+LOW_RELIABILITY, HIGH_CV = 0.5, 0.5
+OVERLAP_WIDTHS = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Everything that is known about each molecule. `log2` is subjects x molecules."""
+
+    dictionary: Dictionary
+    design: Design
+    log2: Floats
+    tests: Discoveries
+    supported: Bools
+    stability: Floats
+    replicate_cv: Floats
+    reliability: Floats
+    panel: Ints
+
+
+def _main_effect(effects: Effects, target: Ints) -> list[Floats]:
+    return [
+        values[target, np.arange(target.size)] for values in (effects.estimate, effects.low, effects.high)
+    ]
+
+
+def _overall_effects(evidence: Evidence) -> tuple[Effects, Ints]:
+    """The effects, and each molecule's target: with several classes, the one in which it is highest."""
+    design = evidence.design
+    effects = estimate_effects(evidence.log2, design, float(design.y.std()))
+    if np.isnan(effects.estimate).any():
+        # Batches hold one class each. The raw difference is all there is, and the verdict says what it is worth.
+        effects = estimate_effects(
+            evidence.log2, replace(design, batch=0 * design.batch, pair=None), design.y.std()
+        )
+    return effects, np.nan_to_num(effects.estimate).argmax(axis=0)
+
+
+def _higher_in(design: Design, change: Floats, target: Ints) -> list[str]:
+    if len(design.classes) > 2:
+        return [design.classes[own] for own in target]
+    return [(design.classes or ("low values", "high values"))[int(value > 0)] for value in change]
+
+
+def _overlapped(dictionary: Dictionary) -> Bools:
+    """Whether a peak of another molecule, at least a fifth as high, lies within a width of the main ion."""
+    peaks, main = dictionary.peaks, dictionary.main
+    near = (main + np.array([-2, -1, 1, 2])[:, None]).clip(0, peaks.mz.size - 1)
+    close = np.abs(peaks.mz[near] - peaks.mz[main]) < OVERLAP_WIDTHS * (peaks.mz_high - peaks.mz_low)[main]
+    other = dictionary.molecule[near] != dictionary.molecule[main]
+    return (close & other & (dictionary.height[near] > 0.2 * dictionary.height[main])).any(axis=0)
+
+
+def _flags(evidence: Evidence, selected: Bools) -> list[str]:
+    tests = evidence.tests
+    raised = {
+        "overlapping": _overlapped(evidence.dictionary),
+        "near_noise": evidence.reliability < LOW_RELIABILITY,
+        "poor_replicates": evidence.replicate_cv > HIGH_CV,
+        "unstable": selected & (evidence.stability < LOW_STABILITY),
+    }
+    flags = [[name for name, where in raised.items() if where[m]] for m in range(selected.size)]
+    for m in np.flatnonzero(tests.shadow_of >= 0):
+        flags[m].append(f"shadow_of_{evidence.dictionary.mz[tests.shadow_of[m]]:.0f}")
+    return [";".join(own) for own in flags]
+
+
+def molecule_table(evidence: Evidence, coefficients: Columns) -> Columns:
+    """One row per molecule, by m/z. `coefficient` sums those of its features; of several classes', the largest."""
+    dictionary, tests, count = evidence.dictionary, evidence.tests, evidence.dictionary.main.size
+    effects, target = _overall_effects(evidence)
+    change, low, high = _main_effect(effects, target)
+    sums = np.zeros((len(evidence.design.targets), count + 1))
+    np.add.at(
+        sums,
+        (np.unique(coefficients["class"], return_inverse=True)[1], coefficients["molecule"]),
+        coefficients["coefficient"],
+    )
+    selected = np.isin(np.arange(1, count + 1), coefficients["molecule"])
+    ions = [
+        ";".join(f"{mz:.2f}" for mz in dictionary.peaks.mz[dictionary.molecule == m]) for m in range(count)
+    ]
+    return as_columns(
+        {
+            "mz": dictionary.mz,
+            "ions": ions,
+            "higher_in": _higher_in(evidence.design, change, target),
+            "log2_fold_change": change,
+            "log2_fold_change_low": low,
+            "log2_fold_change_high": high,
+            "q_value": tests.q_value,
+            "supported": evidence.supported,
+            "coefficient": sums[np.abs(sums).argmax(axis=0), np.arange(count + 1)][1:],
+            "stability": evidence.stability,
+            "flags": _flags(evidence, selected),
+            "molecule": np.arange(1, count + 1),
+            "p_value": tests.p_value,
+            "statistic": tests.statistic,
+            "replicate_cv": evidence.replicate_cv,
+            "selected": selected,
+            "in_panel": np.isin(np.arange(count), evidence.panel),
+        }
+    )
+
+
+def _off_peak_rows(like: Columns, coefficients: Columns) -> Columns:
+    """A row for each coefficient that lies on no peak. It has no molecule, and so no test."""
+    off = take(coefficients, coefficients["off_peak"])
+    blank = {"f": np.nan, "U": "", "b": False}
+    rows = {
+        name: np.full(off["mz"].size, blank.get(values.dtype.kind, 0), values.dtype)
+        for name, values in like.items()
+    }
+    flags = np.full(off["mz"].size, "off_peak")
+    return rows | {
+        "mz": off["mz"],
+        "coefficient": off["coefficient"],
+        "flags": flags,
+        "selected": off["off_peak"],
+    }
+
+
+def candidate_table(molecules: Columns, coefficients: Columns) -> Columns:
+    """The molecules that are supported or selected, best first, and then the coefficients on no peak.
+
+    Supported ones come first. Within each group the test's statistic decides, raised by up to a factor of two
+    for a molecule that the classifier keeps choosing.
+    """
+    chosen = take(molecules, molecules["supported"] | molecules["selected"])
+    chosen = take(
+        chosen, np.lexsort((-chosen["statistic"] * (1 + chosen["stability"]), ~chosen["supported"]))
+    )
+    off_peak = _off_peak_rows(chosen, coefficients)
+    table = {name: np.concatenate([chosen[name], off_peak[name]]) for name in chosen}
+    return {"rank": np.arange(1, table["mz"].size + 1)} | table
+
+
+def peak_table(dictionary: Dictionary) -> Columns:
+    """One row per peak. `form` says what a peak is of the molecule, and is empty for its main ion."""
+    peaks = dictionary.peaks
+    columns = {
+        "mz": peaks.mz,
+        "mz_low": peaks.mz_low,
+        "mz_high": peaks.mz_high,
+        "molecule": dictionary.molecule + 1,
+    }
+    return as_columns(columns | {"form": dictionary.forms, "height": dictionary.height})
+
+
+def batch_effect_table(evidence: Evidence, molecules: Ints, batch_names: list[str]) -> Columns:
+    """The effect of the given molecule IDs in each batch that holds different outcomes."""
+    design, rows = evidence.design, []
+    target = _overall_effects(evidence)[1][molecules - 1]
+    for batch, name in enumerate(sorted(set(batch_names)) if design.batch.any() else ()):
+        members = design.batch == batch
+        own = replace(design.select(members), covariates=None)
+        effects = estimate_effects(evidence.log2[members][:, molecules - 1], own, float(design.y.std()))
+        rows += [
+            {
+                "molecule": m,
+                "batch": name,
+                "subjects": len(own),
+                "log2_fold_change": x,
+                "low": low,
+                "high": high,
+            }
+            for m, x, low, high in zip(molecules, *_main_effect(effects, target), strict=True)
+            if np.isfinite(x)
+        ]
+    return from_rows(rows)

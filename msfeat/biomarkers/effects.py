@@ -1,0 +1,49 @@
+"""Effect sizes: how much each molecule differs, overall and in each batch, and how well it replicates."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from msfeat.biomarkers.association import cleared, covariate_basis
+from msfeat.dictionary.dictionary import subject_means
+from msfeat.spectra import Floats, Ints
+from msfeat.validation.design import Design
+
+
+@dataclass(frozen=True, eq=False)
+class Effects:
+    """Targets x molecules of log2 differences with 95% intervals.
+
+    A target is the positive class against the other, one class against the rest, or one SD of a continuous
+    outcome. The intervals take no account of a molecule having been picked for its effect.
+    """
+
+    estimate: Floats
+    low: Floats
+    high: Floats
+
+
+def estimate_effects(log2: Floats, design: Design, outcome_sd: float = 1.0) -> Effects:
+    """Least squares, adjusted for strata and covariates. NaN where no stratum holds two outcomes."""
+    basis = covariate_basis(design)
+    outcome = cleared(design.targets.T / (outcome_sd if design.continuous else 2), design, basis)
+    values = cleared(log2, design, basis)
+    spread = (outcome**2).sum(axis=0)[:, None]
+    spread[spread < 1e-12] = np.nan
+    estimate = outcome.T @ values / spread
+    freedom = len(design) - np.unique(design.strata).size - basis.shape[1] - 1
+    residual = ((values**2).sum(axis=0) - estimate**2 * spread).clip(0)
+    reach = stdtrit(freedom, 0.975) * np.sqrt(residual / spread / freedom) if freedom > 0 else np.nan
+    return Effects(estimate, estimate - reach, estimate + reach)
+
+
+def replicate_cv(pooled: Floats, subject: Ints) -> Floats:
+    """Each molecule's SD between replicates over its mean amount, from spectra x molecules."""
+    used = subject >= 0
+    means = subject_means(pooled, subject)
+    freedom = used.sum() - len(means)
+    if not freedom:
+        return np.full(pooled.shape[1], np.nan)
+    variance = ((pooled[used] - means[subject[used]]) ** 2).sum(axis=0) / freedom
+    return np.sqrt(variance) / np.abs(means.mean(axis=0)).clip(1e-30)

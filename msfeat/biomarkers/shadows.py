@@ -1,0 +1,56 @@
+"""A real difference casts shadows: on the peaks beside it, and on other forms of the same molecule.
+
+A shadow differs between the classes as reliably as its source does, so no permutation can expose it. Each
+molecule is therefore credited only with the evidence that its stronger relatives cannot account for.
+"""
+
+import numpy as np
+
+from msfeat.dictionary.deconvolve import P
+from msfeat.dictionary.dictionary import Dictionary
+from msfeat.spectra import Floats, Ints
+
+# The share of a peak's change that can show in another peak's amount, by their distance in peak widths.
+# Close by, the two overlap; further out, the tails and the background carry it.
+LEAK_WIDTHS, LEAK_SHARE = (
+    (0.6, 0.9, 2.0, 3.0, 8.0, 12.0),
+    (1.0, P("L1", 0.25), P("L1", 0.25), P("L2", 0.06), P("L2", 0.06), 0.0),
+)
+# Two molecules are relatives if, within classes and apart from shared factors, they correlate this well.
+MIN_RELATIVE_CORRELATION, MIN_RELATIVE_Z = P("RC", 0.35), 4.0
+
+
+def _leaked_share(dictionary: Dictionary, change: Floats, hits: Ints, molecule: int) -> tuple[float, int]:
+    """How much of a molecule's change the larger change of a neighbouring hit could explain, and that hit."""
+    peaks, own = dictionary.peaks, dictionary.main[molecule]
+    others = np.isin(dictionary.molecule, hits) & (dictionary.molecule != molecule) & (change > change[own])
+    if not peaks.readouts or not others.any():
+        return 0.0, -1
+    width = peaks.mz_high - peaks.mz_low
+    distance = np.abs(peaks.mz[others] - peaks.mz[own]) / np.maximum(width[others], width[own])
+    share = np.interp(distance, LEAK_WIDTHS, LEAK_SHARE) * change[others] / max(change[own], 1e-30)
+    return min(float(share.max()), 1.0), int(dictionary.molecule[others][share.argmax()])
+
+
+def own_evidence(
+    z: Floats, hits: Ints, change: Floats, residuals: Floats, dictionary: Dictionary
+) -> tuple[Floats, Ints]:
+    """The size of each signed statistic `z` once shadows are discounted, and the molecule that cast the shadow.
+
+    `hits` are the molecules that would be discoveries otherwise. `change` is each peak's absolute class
+    difference in linear units, and `residuals` the unit columns from which relatives are known.
+    """
+    evidence, source = np.abs(z), np.full(z.size, -1)
+    for molecule in hits:
+        share, source[molecule] = _leaked_share(dictionary, change, hits, molecule)
+        evidence[molecule] *= 1 - share
+    hits = hits[np.argsort(-evidence[hits], kind="stable")]
+    least = max(MIN_RELATIVE_CORRELATION, np.tanh(MIN_RELATIVE_Z / np.sqrt(max(len(residuals) - 3, 1))))
+    correlation = residuals[:, hits].T @ residuals[:, hits]
+    signed = np.sign(z[hits]) * evidence[hits]
+    for rank, molecule in enumerate(hits[1:], 1):
+        r = correlation[rank, :rank] * (np.abs(correlation[rank, :rank]) > least)
+        left = np.sign(z[molecule]) * (signed[rank] - r * signed[:rank]) / np.sqrt((1 - r**2).clip(1e-6))
+        if left.min() < evidence[molecule] - 1e-9:
+            evidence[molecule], source[molecule] = max(left.min(), 0), hits[left.argmin()]
+    return evidence, source

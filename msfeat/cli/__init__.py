@@ -1,0 +1,23 @@
+"""The command line. Commands import what they need when they run, so that `--help` stays quick."""
+
+import os
+import sys
+
+from msfeat.errors import InputError
+
+BAD_INPUT = 2
+
+
+def main() -> None:
+    # msfeat runs its own threads; BLAS would only spend start-up time on a pool that is never used.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from msfeat.cli.commands import app
+
+    try:
+        app(prog_name="msfeat")
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)
+    except OSError as error:
+        print(f"Error: {error.filename or 'a file'}: {error.strerror or error}.", file=sys.stderr)
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,95 @@
+"""What the commands print. Results go to standard output, and progress to standard error."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from numba.core import event
+
+from msfeat.parallel import Progress
+from msfeat.tables import Columns
+
+TOP_CANDIDATES = 10
+_NAMES = {"auc": "AUC", "r2": "R²", "rmse": "RMSE"}
+
+
+class _CompileNotice(event.Listener):
+    """Says once why the first run is slow."""
+
+    said = False
+
+    def on_start(self, _: Any) -> None:
+        if not self.said:
+            self.said = True
+            print("Compiling numerical code; later runs will skip this.", file=sys.stderr)
+
+    def on_end(self, _: Any) -> None:
+        """The notice needs no closing."""
+
+
+@contextmanager
+def _bars() -> Iterator[Progress]:
+    from rich.console import Console
+    from rich.progress import Progress as Bars
+
+    with Bars(console=Console(stderr=True), transient=True) as bars:
+        task = bars.add_task("Starting", total=None)
+        yield lambda stage, done, total: bars.update(
+            task, description=stage, completed=done, total=total or 1
+        )
+
+
+def _line(stage: str, done: int, total: int) -> None:
+    if not done:
+        print(f"{stage} ...", file=sys.stderr)
+
+
+@contextmanager
+def show_progress() -> Iterator[Progress]:
+    """A bar on a terminal, and a line per stage in a log."""
+    with event.install_listener("numba:compile", _CompileNotice()):
+        if sys.stderr.isatty():
+            with _bars() as progress:
+                yield progress
+        else:
+            yield _line
+
+
+def print_lines(prefix: str, lines: Iterable[str]) -> None:
+    for line in lines:
+        print(prefix + line)
+
+
+def print_remarks(summary: dict[str, Any]) -> None:
+    print_lines("Note: ", summary["notes"])
+    print_lines("Warning: ", summary["warnings"])
+
+
+def measure_lines(values: dict[str, Any], names: Iterable[str]) -> list[str]:
+    return [
+        f"{_NAMES.get(name, name.capitalize())} {values[name]:.2f} "
+        f"(95% interval {values[name + '_low']:.2f} to {values[name + '_high']:.2f})"
+        for name in names
+        if values.get(name) is not None
+    ]
+
+
+def _print_candidates(candidates: Columns) -> None:
+    width = max(len("higher in"), *map(len, candidates["higher_in"]), 0)
+    print(f"\nrank        m/z  {'higher in':{width}}  log2 change  q-value  supported  flags")
+    for i in range(min(candidates["rank"].size, TOP_CANDIDATES)):
+        row = {name: values[i] for name, values in candidates.items()}
+        print(
+            f"{row['rank']:4d} {row['mz']:10.1f}  {row['higher_in']:{width}}  {row['log2_fold_change']:11.2f}  "
+            f"{row['q_value']:7.3f}  {'yes' if row['supported'] else 'no':9}  {row['flags']}".rstrip()
+        )
+
+
+def print_result(summary: dict[str, Any], candidates: Columns) -> None:
+    print_remarks(summary)
+    print(f"\nVerdict: {summary['verdict']}. {summary['reason']}")
+    held_out = measure_lines(summary, [summary["measure"], *["accuracy"] * (len(summary["classes"]) > 2)])
+    print_lines(f"Held out, {summary['subjects']} subjects: ", held_out)
+    print(f"Supported candidates: {summary['supported']}, of {summary['molecules']} molecules.")
+    _print_candidates(candidates)

@@ -1,0 +1,1 @@
+"""The cohort's peaks and molecules, learned without labels."""

@@ -1,0 +1,163 @@
+"""The frozen map from a processed spectrum to the amounts of the cohort's molecules."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from msfeat.dictionary.deconvolve import P
+from msfeat.dictionary.molecules import group_ions
+from msfeat.dictionary.peaks import Peaks, learn_peaks
+from msfeat.errors import require
+from msfeat.parallel import Workers
+from msfeat.preprocess.blocks import Plan
+from msfeat.preprocess.cohort import Cohort, spread
+from msfeat.spectra import Floats, Ints
+
+# More subjects than this sharpen the dictionary no further.
+DICTIONARY_SUBJECTS = 200
+# The logarithm turns linear below this many noise SD, where additive noise outweighs biological variation.
+LOG_KNEE_SD = P("KN", 3.0)
+MIN_REFERENCE_PEAKS = 8
+# A listed peak has no width; this is typical of linear time-of-flight spectra.
+LISTED_WIDTH_PPM = 2000.0
+
+
+def generalized_log(amounts: Floats, noise: Floats) -> Floats:
+    """The natural logarithm of large amounts, continued smoothly through zero and below."""
+    return np.arcsinh(amounts / (LOG_KNEE_SD * noise))
+
+
+@dataclass(frozen=True, eq=False)
+class Dictionary:
+    """Peaks grouped into molecules. `main` is each molecule's main peak, by increasing m/z.
+
+    `height` is each peak's mean amount. `reference` is its median, or NaN for a peak that plays no part in
+    median-ratio normalization. `logged` says that the input already was logarithms.
+    """
+
+    peaks: Peaks
+    height: Floats
+    reference: Floats
+    molecule: Ints
+    main: Ints
+    forms: tuple[str, ...]
+    logged: bool = False
+
+    @property
+    def mz(self) -> Floats:
+        return self.peaks.mz[self.main]
+
+    def measure(self, signal: Floats) -> tuple[Floats, Floats]:
+        """Spectra x peaks of normalized amounts, and the factor that each spectrum was multiplied by."""
+        amounts = self.peaks.amounts(signal)
+        scale = _median_ratio_scale(amounts, self.reference)
+        return amounts * scale[:, None], scale
+
+    @cached_property
+    def _pooling(self) -> Floats:
+        """Each peak's weight in its molecule: least squares for ions in fixed ratios, in the main ion's units."""
+        weight = self.height.clip(1e-30) / self.peaks.noise**2
+        total = np.bincount(self.molecule, weight * self.height.clip(1e-30))
+        return weight * (self.height[self.main].clip(1e-30) / total)[self.molecule]
+
+    @cached_property
+    def noise(self) -> Floats:
+        """The noise SD of each molecule's pooled amount."""
+        return np.sqrt(np.bincount(self.molecule, (self._pooling * self.peaks.noise) ** 2))
+
+    def pool(self, amounts: Floats) -> Floats:
+        """Rows x peaks to rows x molecules."""
+        order = np.argsort(self.molecule, kind="stable")
+        starts = np.searchsorted(self.molecule[order], np.arange(self.main.size))
+        return np.add.reduceat((amounts * self._pooling)[:, order], starts, axis=1)
+
+    def levels(self, amounts: Floats) -> Floats:
+        """Rows x molecules with their variance stabilized: what the tests and the default classifier see."""
+        pooled = self.pool(amounts)
+        return pooled if self.logged else generalized_log(pooled, self.noise)
+
+    def reliability(self, amounts: Floats) -> Floats:
+        """The share of each molecule's variance between subjects that is not noise; 1 where that is unknown."""
+        return (
+            _reliability(self.pool(amounts), self.noise) if self.peaks.readouts else np.ones(self.main.size)
+        )
+
+    def log2(self, amounts: Floats) -> Floats:
+        """Rows x molecules for fold changes. An amount below the noise counts as the noise."""
+        pooled = self.pool(amounts)
+        return pooled if self.logged else np.log2(np.maximum(pooled, self.noise))
+
+
+def _median_ratio_scale(amounts: Floats, reference: Floats) -> Floats:
+    """Unlike the total ion current, the median ratio is not moved by a few large peaks that change."""
+    used = np.isfinite(reference)
+    if not used.any():
+        return np.ones(len(amounts))
+    return 1 / np.median(amounts[:, used] / reference[used], axis=1).clip(0.05)
+
+
+def _listed_peaks(plan: Plan, amounts: Floats) -> Peaks:
+    """The columns of a peak table or the bins of peak lists. Noise is judged from their lowest values."""
+    noise = np.ones(plan.mz.size)
+    for peak, values in enumerate(amounts.T):
+        if values.any():
+            censored = np.mean(values <= 0) > 0.02
+            noise[peak] = np.quantile(np.abs(values[values != 0]), 0.25) * (
+                P("TN", 0.5) if censored else 0.03
+            )
+    half_width = plan.mz * 0.5e-6 * (plan.settings.tolerance_ppm or LISTED_WIDTH_PPM)
+    return Peaks(plan.mz, plan.mz - half_width, plan.mz + half_width, noise)
+
+
+def _reference(amounts: Floats, peaks: Peaks, plan: Plan) -> Floats:
+    common = np.mean(amounts > 2 * peaks.noise, axis=0) >= 0.8
+    wanted = plan.settings.normalization == "median_ratio" and common.sum() >= MIN_REFERENCE_PEAKS
+    return np.where(common & wanted, np.median(amounts, axis=0), np.nan)
+
+
+def learn_dictionary(signal: Floats, plan: Plan, workers: Workers) -> Dictionary:
+    """Learn peaks and molecules from subjects x channels of a plan's signal. No label is involved."""
+    if plan.centroided:
+        peaks = _listed_peaks(plan, signal)
+    else:
+        peaks = learn_peaks(signal, plan.signal_mz, plan.settings.channels_per_width, workers)
+    require(peaks.mz.size > 0, "The spectra show no peak. Check the m/z range and preprocess.peak_widths.")
+    amounts = peaks.amounts(signal)
+    reference = _reference(amounts, peaks, plan)
+    amounts *= _median_ratio_scale(amounts, reference)[:, None]
+    logged = plan.settings.table_scale == "log"
+    levels = amounts if logged else generalized_log(amounts, peaks.noise)
+    height = np.abs(amounts.mean(axis=0))
+    reliability = np.ones(height.size) if plan.centroided else _reliability(amounts, peaks.noise)
+    root, forms = group_ions(peaks, levels, height, reliability)
+    main, molecule = np.unique(root, return_inverse=True)
+    return Dictionary(peaks, height, reference, molecule, main, tuple(forms), logged)
+
+
+def _reliability(amounts: Floats, noise: Floats) -> Floats:
+    return (1 - noise**2 / amounts.var(axis=0).clip(1e-30)).clip(0.05, 1)
+
+
+def cohort_dictionary(cohort: Cohort, workers: Workers) -> Dictionary:
+    """The dictionary of a cohort, from the mean spectra of evenly chosen subjects."""
+    group = np.full(len(cohort.subjects) + 1, -1)
+    chosen = spread(range(len(cohort.subjects)), DICTIONARY_SUBJECTS)
+    group[chosen] = np.arange(len(chosen))
+    return learn_dictionary(cohort.store.average("signal", group[cohort.subject]), cohort.plan, workers)
+
+
+def subject_means(values: Floats, subject: Ints) -> Floats:
+    """The mean row of each subject. Rows of subject -1 are left out."""
+    order = np.flatnonzero(subject >= 0)
+    order = order[np.argsort(subject[order], kind="stable")]
+    counts = np.bincount(subject[order])
+    return np.add.reduceat(values[order], np.cumsum(counts) - counts) / counts[:, None]
+
+
+def measure_cohort(cohort: Cohort, dictionary: Dictionary) -> tuple[Floats, Floats]:
+    """`Dictionary.measure` for every spectrum of a cohort."""
+    amounts, scales = zip(
+        *(dictionary.measure(block) for _, block in cohort.store.blocks("signal")), strict=True
+    )
+    return np.concatenate(amounts), np.concatenate(scales)

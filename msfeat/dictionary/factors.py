@@ -1,0 +1,84 @@
+"""Variation that many peaks share: sample handling, the spot, and biology that moves proteins together."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from msfeat.spectra import Floats
+
+MAX_FACTORS = 25
+SUBJECTS_PER_FACTOR = 5
+from msfeat.dictionary.deconvolve import P
+
+COLUMNS_PER_FACTOR = int(P("CF", 6))
+# Values further out than this many robust SD are drawn in, so that one subject cannot make a factor or a marker.
+OUTLIER_SD = 3.5
+
+
+def outlier_limits(values: Floats) -> tuple[Floats, Floats]:
+    """Each column's lower and upper limit. They never cut more than a twentieth from either end."""
+    low, quartile, middle, upper_quartile, high = np.quantile(values, [0.05, 0.25, 0.5, 0.75, 0.95], axis=0)
+    reach = OUTLIER_SD * (upper_quartile - quartile) / 1.349
+    return np.minimum(middle - reach, low), np.maximum(middle + reach, high)
+
+
+def unit_columns(values: Floats) -> Floats:
+    """Centered columns of length 1, whose inner products are correlations. Constant ones become zero."""
+    centered = values - values.mean(axis=0)
+    length = np.linalg.norm(centered, axis=0)
+    varies = length > 1e-9 * (1 + np.abs(values).max(axis=0, initial=0))
+    return centered * varies / np.where(varies, length, 1)
+
+
+def principal_axes(values: Floats) -> tuple[Floats, Floats]:
+    """The eigenvalues of the columns' inner products, largest first, and the rows' unit scores on each."""
+    rows, columns = values.shape
+    if rows <= columns:
+        power, scores = np.linalg.eigh(values @ values.T)
+    else:
+        power, loadings = np.linalg.eigh(values.T @ values)
+        scores = values @ loadings / np.sqrt(power.clip(1e-12))
+    return power[::-1].clip(0), scores[:, ::-1]
+
+
+def count_factors(power: Floats, rows: int, columns: int) -> int:
+    """How many eigenvalues stand above the Marchenko-Pastur edge of the variance that is left after them."""
+    most = min(MAX_FACTORS, rows // SUBJECTS_PER_FACTOR, columns // COLUMNS_PER_FACTOR)
+    for count in range(most):
+        free_rows, free_columns = rows - 1 - count, columns - count
+        edge = power[count:].sum() / (free_rows * free_columns) * (free_rows**0.5 + free_columns**0.5) ** 2
+        if power[count] <= 1.05 * edge + 1e-9:
+            return count
+    return most
+
+
+def without_factors(unit: Floats, most: int = MAX_FACTORS) -> Floats:
+    """Unit columns of what is left after the shared factors."""
+    power, scores = principal_axes(unit)
+    scores = scores[:, : min(count_factors(power, *unit.shape), most)]
+    return unit_columns(unit - scores @ (scores.T @ unit))
+
+
+@dataclass(frozen=True, eq=False)
+class SharedFactors:
+    """A factor model: levels, less `center`, times `scoring` give the factors, and those times `loadings` their part."""
+
+    center: Floats
+    scoring: Floats
+    loadings: Floats
+
+    def removed(self, levels: Floats) -> Floats:
+        """What each column has of its own."""
+        return levels - (levels - self.center) @ self.scoring @ self.loadings
+
+
+def fit_factors(levels: Floats) -> SharedFactors:
+    """Principal components of the correlations, scored with weights that favour the columns they explain best."""
+    center = levels.mean(axis=0)
+    unit = unit_columns(levels)
+    length = np.linalg.norm(levels - center, axis=0).clip(1e-12)
+    power, scores = principal_axes(unit)
+    loadings = scores[:, : count_factors(power, *unit.shape)].T @ unit
+    weighted = loadings / (1 - (loadings**2).sum(axis=0)).clip(0.2)
+    scoring = np.linalg.solve(weighted @ loadings.T + np.eye(len(loadings)), weighted).T
+    return SharedFactors(center, scoring / length[:, None], loadings * length)

@@ -1,0 +1,119 @@
+"""The cohort's peaks, and the linear read-out that gives each an amount per spectrum."""
+
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from msfeat.dictionary.deconvolve import REACH, SHAPE_SD, Stretch, P
+from msfeat.dictionary.shapes import CENTER, half_widths, placed, plain_shape
+from msfeat.parallel import Workers
+from msfeat.peaks import above_zero, convolve, find_apexes, local_quantile, peak_response, response_noise
+from msfeat.spectra import Floats, Ints
+
+# In peak widths. Short stretches keep the algebra small; the margins hold the neighbours' tails.
+STRETCH_WIDTHS = 36
+# No shape describes a real peak exactly. This share of the local height counts as noise.
+MISFIT = P("MF", 0.02)
+MEAN_APEX_SNR = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class Peaks:
+    """Peaks by increasing m/z, each with its extent at half height.
+
+    A spectrum's amounts are its channels from each of `starts`, times the matching matrix of `readouts`;
+    a peak table has none, because its columns are the amounts. `noise` is the SD of a subject's amount.
+    """
+
+    mz: Floats
+    mz_low: Floats
+    mz_high: Floats
+    noise: Floats
+    starts: tuple[int, ...] = ()
+    readouts: tuple[Floats, ...] = ()
+
+    def amounts(self, signal: Floats) -> Floats:
+        """Spectra x peaks, as peak heights."""
+        signal = signal.astype(np.float64)
+        if not self.readouts:
+            return signal[:, : self.mz.size]
+        parts = zip(self.starts, self.readouts, strict=True)
+        return np.hstack([signal[:, start : start + part.shape[1]] @ part.T for start, part in parts])
+
+
+def _channel_noise(spectra: Floats, width: int) -> Floats:
+    """The white-noise SD that would explain how subjects differ, at the scale of a peak, between peaks."""
+    rows = spectra[:: -(-len(spectra) // 40)]
+    response = np.array([peak_response(row, width) for row in rows])
+    gain = np.linalg.norm(peak_response(np.eye(1, 8 * width + 1, 4 * width)[0], width))
+    if len(rows) < 4:
+        return np.mean([response_noise(row, width) for row in response], axis=0) / gain
+    spread = response.std(axis=0, ddof=1)
+    return above_zero(local_quantile(spread, 25 * width, 0.2), spread) / gain
+
+
+def _borders(mean: Floats, width: int) -> Ints:
+    """Cut the axis into stretches, each at the emptiest place nearby."""
+    size = STRETCH_WIDTHS * width
+    level = convolve(mean, np.ones(2 * width + 1))
+    starts = np.arange(size - size // 4, mean.size - size // 2, size)
+    return np.array(
+        [0, *(start + np.argmin(level[start : start + size // 2]) for start in starts), mean.size]
+    )
+
+
+def _usual_shape(mean: Floats, weight: Floats, centers: Floats, strength: Floats, width: int) -> Floats:
+    """The median shape of the mean spectrum's strongest peaks, each fitted with its neighbours."""
+    shape, shapes = plain_shape(width), []
+    for center in centers[np.argsort(-strength)[:12]]:
+        start = max(int(center) - 4 * width, 0)
+        window = slice(start, int(center) + 4 * width)
+        stretch = Stretch(mean[None, window] * weight[window], weight[window], shape, width, 3 * SHAPE_SD)
+        near = centers[(centers >= start) & (centers < window.stop - 1)] - start
+        fit = stretch.fit(placed(shape, near))
+        for _ in range(4):
+            fit = stretch.refine(fit)
+        shapes.append(fit.peaks[np.argmin(np.abs(fit.peaks[:, CENTER] + start - center))])
+    return np.median(shapes, axis=0) if shapes else shape
+
+
+def _solve_stretch(
+    shape: Floats, width: int, task: tuple[Floats, Floats, Floats, tuple[int, int]]
+) -> tuple[Floats, Floats]:
+    """The peaks centered in the stretch's core, and their read-out."""
+    spectra, weight, centers, (first, last) = task
+    fit = Stretch(spectra * weight, weight, shape, width, SHAPE_SD).deconvolve(centers)
+    own = (fit.peaks[:, CENTER] >= first) & (fit.peaks[:, CENTER] < last)
+    return fit.peaks[own], fit.readout[own] * weight
+
+
+def learn_peaks(spectra: Floats, mz: Floats, width: int, workers: Workers) -> Peaks:
+    """Learn the peaks from subjects x channels on a grid with `width` channels across a peak."""
+    mean = spectra.mean(axis=0, dtype=np.float64)
+    noise = _channel_noise(spectra, width)
+    height = convolve(np.abs(mean), np.hanning(width + 3) / np.hanning(width + 3).sum())
+    weight = 1 / np.hypot(noise, MISFIT * height)
+    response = peak_response(mean, width)
+    apexes = find_apexes(response, noise / np.sqrt(min(len(spectra), 16)), MEAN_APEX_SNR)
+    shape = _usual_shape(mean, weight, apexes.channel, apexes.snr, width)
+    margin = int(P("MA", 5) * width)
+    starts, tasks = [], []
+    for first, last in pairwise(_borders(mean, width).tolist()):
+        start, stop = max(first - margin, 0), min(last + margin, mean.size)
+        centers = apexes.channel[(apexes.channel >= start) & (apexes.channel < stop - 1)] - start
+        starts.append(start)
+        tasks.append((spectra[:, start:stop], weight[start:stop], centers, (first - start, last - start)))
+    solved = list(workers.map(partial(_solve_stretch, shape, width), tasks, "Learning the peak dictionary"))
+    center = np.concatenate(
+        [peaks[:, CENTER] + start for start, (peaks, _) in zip(starts, solved, strict=True)]
+    )
+    left, right = half_widths(np.concatenate([peaks for peaks, _ in solved])).T
+    readouts = tuple(readout for _, readout in solved)
+    variance = [
+        part**2 @ noise[start : start + part.shape[1]] ** 2
+        for start, part in zip(starts, readouts, strict=True)
+    ]
+    at, low, high = (np.interp(c, np.arange(mz.size), mz) for c in (center, center - left, center + right))
+    return Peaks(at, low, high, np.sqrt(np.concatenate(variance)), tuple(starts), readouts)

@@ -1,0 +1,100 @@
+"""The recipe: every setting of a run, from defaults, a named recipe or a TOML file."""
+
+import tomllib
+from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, ClassVar
+
+import tomli_w
+
+from msfeat.biomarkers.settings import MarkerSettings
+from msfeat.errors import InputError, require
+from msfeat.io.source import decode_text
+from msfeat.models.settings import ModelSettings
+from msfeat.preprocess.settings import PreprocessSettings
+from msfeat.validation.settings import FeatureSettings, StudySettings, ValidationSettings
+
+_PACKAGE = Path(__file__).parent
+# A wheel carries the recipes inside the package; a checkout has them beside it.
+RECIPES = _PACKAGE / "pipelines" if (_PACKAGE / "pipelines").is_dir() else _PACKAGE.parent / "pipelines"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The tables of a recipe file. docs/recipes.md describes each key."""
+
+    __pydantic_config__: ClassVar[dict[str, Any]] = {"allow_inf_nan": False, "coerce_numbers_to_str": True}
+
+    seed: int = 0
+    study: StudySettings = field(default_factory=StudySettings)
+    preprocess: PreprocessSettings = field(default_factory=PreprocessSettings)
+    features: FeatureSettings = field(default_factory=FeatureSettings)
+    model: ModelSettings = field(default_factory=ModelSettings)
+    validation: ValidationSettings = field(default_factory=ValidationSettings)
+    markers: MarkerSettings = field(default_factory=MarkerSettings)
+
+    def __post_init__(self) -> None:
+        require(self.seed >= 0, f"The seed must be 0 or more, not {self.seed}.")
+
+    def overridden(self, seed: int | None = None, **study: Any) -> "Recipe":
+        """The recipe with the options that the user gave besides. Empty ones change nothing."""
+        given = {name: value for name, value in study.items() if value}
+        return replace(self, seed=self.seed if seed is None else seed, study=replace(self.study, **given))
+
+    def as_dict(self) -> dict[str, Any]:
+        """The tables without their open values, which TOML cannot spell and which are the default anyway."""
+        return asdict(
+            self, dict_factory=lambda items: {key: value for key, value in items if value is not None}
+        )
+
+
+def settings_toml(settings: dict[str, Any]) -> str:
+    return "# Every setting of this run. Pass this file to --recipe to repeat it.\n" + tomli_w.dumps(settings)
+
+
+def _known_keys() -> list[str]:
+    keys = []
+    for name, value in vars(Recipe()).items():
+        keys += [name, *(f"{name}.{item.name}" for item in (fields(value) if is_dataclass(value) else ()))]
+    return keys
+
+
+def _refuse_unknown_keys(document: dict[str, Any]) -> None:
+    known = _known_keys()
+    given = [f"{name}.{key}" for name, table in document.items() if isinstance(table, dict) for key in table]
+    for key in (key for key in [*document, *given] if key not in known):
+        elsewhere = [option for option in known if option.rpartition(".")[2] == key.rpartition(".")[2]]
+        nearest = (elsewhere or get_close_matches(key, known, n=1, cutoff=0))[0]
+        raise InputError(f"there is no setting {key}. Did you mean {nearest}?")
+
+
+def _validated(document: dict[str, Any]) -> Recipe:
+    from pydantic import TypeAdapter, ValidationError
+
+    _refuse_unknown_keys(document)
+    try:
+        return TypeAdapter(Recipe).validate_python(document)
+    except ValidationError as error:
+        problems = (
+            str(item["ctx"]["error"])
+            if item["type"] == "value_error"
+            else f"{'.'.join(map(str, item['loc']))} is {item['input']!r}. {item['msg']}."
+            for item in error.errors()
+        )
+        raise InputError(" ".join(problems)) from None
+
+
+def load_recipe(recipe: str | Path | Recipe | None) -> Recipe:
+    """The recipe of that name, or in that file."""
+    if isinstance(recipe, Recipe):
+        return recipe
+    if recipe is None or recipe == "default":
+        return Recipe()
+    names = sorted(path.stem for path in RECIPES.glob("*.toml"))
+    path = RECIPES / f"{recipe}.toml" if recipe in names else Path(recipe)
+    require(path.is_file(), f"{recipe}: no such file, and none of the recipes default, {', '.join(names)}.")
+    try:
+        return _validated(tomllib.loads(decode_text(path.read_bytes())))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: {error}") from None

@@ -1,0 +1,23 @@
+"""Tables as plain columns, so that writing a result needs no pandas."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Columns = dict[str, NDArray[Any]]
+
+
+def as_columns(columns: Mapping[str, Any]) -> Columns:
+    return {name: np.asarray(values) for name, values in columns.items()}
+
+
+def from_rows(rows: Sequence[Mapping[str, Any]]) -> Columns:
+    """Rows with the same keys, as columns."""
+    return as_columns({name: [row[name] for row in rows] for name in (rows[0] if rows else ())})
+
+
+def take(table: Columns, rows: Any) -> Columns:
+    """The given rows, by index or mask."""
+    return {name: values[rows] for name, values in table.items()}

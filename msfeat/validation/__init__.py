@@ -1,0 +1,1 @@
+"""Splitting by subject, nested cross-validation, permutations and the confounding audit."""

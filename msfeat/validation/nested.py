@@ -1,0 +1,164 @@
+"""Nested cross-validation. Whatever sees a label sees only the training subjects of its fold."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from msfeat.dictionary.deconvolve import P
+from msfeat.models.fitting import fit_paths
+from msfeat.models.paths import Paths, Solution
+from msfeat.models.settings import ModelSettings
+from msfeat.parallel import Workers
+from msfeat.spectra import Bools, Floats, Ints
+from msfeat.validation.calibration import as_scores, fit_platt
+from msfeat.validation.design import Design
+from msfeat.validation.features import Expansion, Features
+from msfeat.validation.metrics import performance
+
+Seed = tuple[int, ...]
+
+# A panel keeps the performance if its inner AUC or R² is within this much of the tuned model's.
+PANEL_TOLERANCE = 0.02
+# Training sets that share one matrix are fitted together, in batches that do not depend on the workers.
+SETS_PER_TASK = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Learner:
+    """Everything that defines how a model is made from a set of training subjects."""
+
+    features: Features
+    design: Design
+    model: ModelSettings
+    inner_folds: int
+
+    def fit(self, x: Floats, weights: Floats, train: Bools, depth: float = 1.0) -> Paths:
+        """One path per training set and target, in that order."""
+        targets = self.design.targets
+        y, sets = np.tile(targets, (len(train), 1)), np.repeat(train, len(targets), axis=0)
+        return fit_paths(x, y, sets, self.model, weights=weights, depth=depth)
+
+
+@dataclass(frozen=True, eq=False)
+class Tuned:
+    """A path fitted on one training set, and the level that its inner folds chose.
+
+    `scores` is targets x levels x held-out subjects. `panel_sizes` counts each level's molecules.
+    `solutions`, `slope` and `offset` have one entry per target, at the chosen level.
+    """
+
+    scores: Floats
+    panel_sizes: Ints
+    level: int
+    panel_level: int
+    panel: Ints
+    solutions: tuple[Solution, ...]
+    slope: Floats
+    offset: Floats
+    expansion: Expansion | None
+
+
+def _inner_sets(learner: Learner, train: Bools, rng: np.random.Generator) -> Bools:
+    """The training set itself, then its inner training sets."""
+    inner = learner.design.select(train).training_sets(learner.inner_folds, rng)
+    sets = np.tile(train, (1 + len(inner), 1))
+    if len(inner) > 1:
+        sets[1:, train] = inner
+    return sets
+
+
+def _choose(
+    learner: Learner, paths: Paths, scores: Floats, sets: Bools, first: int, expansion: Expansion | None
+) -> Tuned:
+    """Tune one training set, whose fits start at `first`. `scores` is its sets x targets x levels x subjects."""
+    train, design = sets[0], learner.design
+    fits = range(first, first + len(design.targets))
+    held_out = np.einsum("stln,sn->tln", scores[1:], ~sets[1:])[:, :, train]
+    targets = design.targets[:, None, train]
+    slope, offset = np.ones(held_out.shape[:2]), np.zeros(held_out.shape[:2])
+    if design.continuous:
+        loss = np.mean((held_out - targets) ** 2, axis=(0, 2))
+    else:
+        slope, offset = fit_platt(held_out, targets)
+        raw = held_out
+        held_out = slope[..., None] * held_out + offset[..., None]
+        loss = np.mean(np.logaddexp(0, -targets * (held_out if P("CAL", 1) else raw)), axis=(0, 2))
+    molecule = learner.features.column_molecule
+    columns = [
+        np.concatenate([paths.solution(fit, level).columns for fit in fits]) for level in range(loss.size)
+    ]
+    panels = [np.unique(molecule[used]) for used in columns]
+    sizes = np.array([panel.size for panel in panels])
+    # The empty model is never chosen: it would score every subject alike, whatever the data show.
+    level = int(np.argmin(np.where(sizes > 0, loss, np.inf)))
+    inner = design.select(train)
+    enough = performance(held_out[:, level], inner) - PANEL_TOLERANCE
+    keeps = (at for at in range(level) if sizes[at] and performance(held_out[:, at], inner) >= enough)
+    panel_level = next(keeps, level)
+    outer = as_scores(slope[..., None] * scores[0][:, :, ~train] + offset[..., None], design.continuous)
+    solutions = tuple(paths.solution(fit, level) for fit in fits)
+    return Tuned(
+        outer,
+        sizes,
+        level,
+        panel_level,
+        panels[panel_level],
+        solutions,
+        slope[:, level],
+        offset[:, level],
+        expansion,
+    )
+
+
+def _tune_task(learner: Learner, task: tuple[Bools, Seed]) -> list[Tuned]:
+    trains, seed = task
+    rng = np.random.default_rng(seed)
+    x, weights, expansion = learner.features.matrix(trains[0])
+    sets = [_inner_sets(learner, train, rng) for train in trains]
+    paths = learner.fit(x, weights, np.concatenate(sets))
+    targets = len(learner.design.targets)
+    scores = paths.scores(x).reshape(-1, targets, paths.n_levels, len(x))
+    starts = np.cumsum([0, *map(len, sets)])
+    return [
+        _choose(learner, paths, scores[start : start + len(own)], own, start * targets, expansion)
+        for start, own in zip(starts, sets, strict=False)
+    ]
+
+
+def tune(learner: Learner, trains: Bools, seed: Seed, workers: Workers, stage: str = "") -> list[Tuned]:
+    """Tune and fit a model on each of the training sets (sets x subjects)."""
+    step = 1 if learner.features.expand else SETS_PER_TASK
+    tasks = [(trains[start : start + step], (*seed, start)) for start in range(0, len(trains), step)]
+    return [tuned for part in workers.map(partial(_tune_task, learner), tasks, stage) for tuned in part]
+
+
+@dataclass(frozen=True, eq=False)
+class CrossValidation:
+    """Tuned models, one for each of `trains`, which is repeats x folds x subjects."""
+
+    trains: Bools
+    tuned: list[Tuned]
+
+    def scores(self, levels: list[int] | None = None) -> Floats:
+        """Repeats x targets x subjects of held-out scores, at each fold's own choice unless told otherwise."""
+        repeats, folds, subjects = self.trains.shape
+        scores = np.empty((repeats, len(self.tuned[0].solutions), subjects))
+        for i, tuned in enumerate(self.tuned):
+            held_out = ~self.trains[i // folds, i % folds]
+            scores[i // folds][:, held_out] = tuned.scores[:, tuned.level if levels is None else levels[i]]
+        return scores
+
+
+def split(design: Design, folds: int, repeats: int, seed: Seed) -> Bools:
+    """Repeats x folds x subjects of training sets. A small class limits the folds, so that each has some of it."""
+    if not design.continuous:
+        folds = min(folds, max(int(np.bincount(design.y.astype(int)).min()), 2))
+    rng = np.random.default_rng(seed)
+    return np.array([design.training_sets(folds, rng) for _ in range(repeats)])
+
+
+def cross_validate(
+    learner: Learner, trains: Bools, seed: Seed, workers: Workers, stage: str = ""
+) -> CrossValidation:
+    return CrossValidation(trains, tune(learner, trains.reshape(-1, trains.shape[-1]), seed, workers, stage))

@@ -1,0 +1,93 @@
+"""How the classifier holds up: smaller panels, fewer subjects, unseen batches, and against covariates alone."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from msfeat.parallel import Workers
+from msfeat.spectra import Bools, Floats
+from msfeat.tables import Columns, from_rows
+from msfeat.validation.features import Features
+from msfeat.validation.metrics import performance
+from msfeat.validation.nested import CrossValidation, Learner, Seed, cross_validate, tune
+
+PANEL_SIZES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48)
+# The learning curve trains on one and on two thirds of each training set.
+LEARNING_PARTS = 3
+MAX_BATCH_FOLDS = 10
+
+
+def panel_curve(cv: CrossValidation, learner: Learner) -> Columns:
+    """Performance when every fold stops at its largest model with at most so many molecules."""
+    rows = []
+    for size in PANEL_SIZES:
+        levels = [np.flatnonzero((t.panel_sizes > 0) & (t.panel_sizes <= size)) for t in cv.tuned]
+        if all(found.size for found in levels):
+            scores = cv.scores([int(found[-1]) for found in levels]).mean(axis=0)
+            rows.append({"size": size, "performance": performance(scores, learner.design)})
+        if size >= max(tuned.panel_sizes.max() for tuned in cv.tuned):
+            break
+    return from_rows(rows)
+
+
+def learning_curve(cv: CrossValidation, learner: Learner, seed: Seed, workers: Workers) -> Columns:
+    """Performance on the first repeat's folds when only part of each training set is used."""
+    design, trains = learner.design, cv.trains[0]
+    rng = np.random.default_rng(seed)
+    part = np.full(trains.shape, LEARNING_PARTS)
+    for fold, train in enumerate(trains):
+        part[fold, train] = design.select(train).folds(LEARNING_PARTS, rng)
+    rows = []
+    for count in range(1, LEARNING_PARTS):
+        smaller = part < count
+        scores = np.empty(design.targets.shape)
+        for train, used, tuned in zip(
+            trains, smaller, tune(learner, smaller, (*seed, count), workers), strict=True
+        ):
+            scores[:, ~train] = tuned.scores[:, tuned.level, ~train[~used]]
+        rows.append({"subjects": smaller.sum(axis=1).mean(), "performance": performance(scores, design)})
+    whole = {"subjects": trains.sum(axis=1).mean(), "performance": performance(cv.scores()[0], design)}
+    return from_rows([*rows, whole])
+
+
+def unseen_batch_scores(learner: Learner, seed: Seed, workers: Workers) -> Floats | None:
+    """Each subject's score from a model that saw nobody of its batch. None if that cannot be had."""
+    design = learner.design
+    # A pair is held out whole, with the first of its members' batches.
+    first = np.full(design.units.max() + 1, design.batch.max())
+    np.minimum.at(first, design.units, design.batch)
+    fold = first[design.units] % MAX_BATCH_FOLDS
+    trains: Bools = fold != np.unique(fold)[:, None]
+    needed = max(len(design.classes), 2)
+    if any(np.unique(design.y[train]).size < needed for train in trains):
+        return None
+    scores = cross_validate(learner, trains[None], seed, workers, "Leaving batches out").scores()[0]
+    if len(design.classes) != 2:
+        return scores
+    # Leaving a batch out changes the classes' shares, and with them every probability. Undo that.
+    share = (trains @ design.y / trains.sum(axis=1))[np.argmin(trains, axis=0)]
+    return scores * (1 - share) / (scores * (1 - share) + (1 - scores) * share)
+
+
+def batch_table(scores: Floats, unseen: Floats | None, learner: Learner, names: list[str]) -> Columns:
+    """Each batch's performance, held out as usual and with the whole batch unseen."""
+    rows = []
+    for batch, name in enumerate(sorted(set(names))):
+        members = learner.design.batch == batch
+        own = learner.design.select(members)
+        left_out = np.nan if unseen is None else performance(unseen[:, members], own)
+        held_out = performance(scores[:, members], own)
+        rows.append({"batch": name, "subjects": len(own), "performance": held_out, "left_out": left_out})
+    return from_rows(rows)
+
+
+def other_scores(learner: Learner, x: Floats, trains: Bools, seed: Seed, workers: Workers) -> Floats:
+    """Held-out scores from other columns than the spectra's, by the default sparse model."""
+    model = type(learner.model)(loss="square" if learner.design.continuous else "logistic", levels=8)
+    return cross_validate(
+        replace(learner, features=Features.plain(x), model=model), trains, seed, workers
+    ).scores()
+
+
+def with_covariates(learner: Learner) -> Learner:
+    return replace(learner, features=replace(learner.features, covariates=learner.design.covariates))

@@ -1,0 +1,141 @@
+"""The whole analysis of a study, in memory."""
+
+import platform
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from msfeat import __version__
+from msfeat.biomarkers.annotate import read_references
+from msfeat.errors import require
+from msfeat.io import digest
+from msfeat.model import Model
+from msfeat.parallel import Workers
+from msfeat.preprocess.cohort import Cohort
+from msfeat.results import Analysis, plain
+from msfeat.settings import Recipe
+from msfeat.spectra import Row, Study
+from msfeat.storage import content_key
+from msfeat.tables import from_rows
+from msfeat.validation.audit import Finding
+from msfeat.validation.curves import confusion, predicted_classes, score_columns
+from msfeat.validation.design import Design
+from msfeat.validation.study_design import make_design, settle_study
+from msfeat.validation.verdict import verdict
+from msfeat.workflow.classify import AUDIT, fit_classifier, freeze, validation_results
+from msfeat.workflow.confounders import audit_study, run_order, used_rows
+from msfeat.workflow.markers import gather_evidence, marker_results
+from msfeat.workflow.measure import cohort_warnings, measure, qc_table
+from msfeat.workflow.overview import flow_table, overview
+
+MIN_SUBJECTS = 4
+# A drop this large from the pooled AUC to that within batches means that the batches help the classifier.
+BATCH_GAP = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """A study reduced to the rows that are compared, with the recipe resolved against it."""
+
+    study: Study
+    recipe: Recipe
+    left_out: dict[int, tuple[Row, str]]
+    notes: list[str]
+
+    def design(self, cohort: Cohort) -> tuple[Design, list[str]]:
+        return make_design(self.study, *used_rows(cohort), self.recipe.study, self.notes)
+
+
+def choose_comparison(study: Study, recipe: Recipe) -> Comparison:
+    notes: list[str] = []
+    settings, reasons = settle_study(study, recipe.study, notes)
+    recipe = replace(recipe, study=settings)
+    if settings.outcome == "continuous":
+        require(recipe.model.method != "spa", "SPA needs classes, but the label is a continuous outcome.")
+        recipe = replace(recipe, model=replace(recipe.model, loss="square"))
+    used = np.array([not reason for reason in reasons])
+    table = study.table and replace(study.table, values=study.table.values[used])
+    rows = tuple(row for row, reason in zip(study.rows, reasons, strict=True) if not reason)
+    left_out = {i: (study.rows[i], reason) for i, reason in enumerate(reasons) if reason}
+    return Comparison(replace(study, rows=rows, table=table), recipe, left_out, notes)
+
+
+def _warnings(summary: dict[str, Any], findings: list[Finding]) -> list[str]:
+    warnings = [finding.finding for finding in findings if finding.warning]
+    pooled, within = summary[summary["measure"]], summary["within_batch"]
+    if summary["measure"] == "auc" and within is not None and pooled - within > BATCH_GAP:
+        warnings.append(f"Within batches the AUC is {within:.2f}, not {pooled:.2f}: quote the lower figure.")
+    if summary["supported"] and summary["verdict"] == "no_signal":
+        warnings.append(
+            "Some molecules are supported although the classifier finds no signal; treat them with care."
+        )
+    return warnings
+
+
+def _provenance(study: Study, cohort: Cohort, recipe: Recipe) -> dict[str, Any]:
+    libraries = {name: version(name) for name in ("numpy", "scipy", "numba")}
+    return {
+        "input": "peaks" if cohort.plan.centroided else "profile",
+        "run_order_known": bool(np.isfinite(run_order(cohort)[cohort.kept]).all()),
+        "seed": recipe.seed,
+        "sheet": study.source.name,
+        "sheet_sha256": digest(study.source),
+        "spectra_sha256": content_key(cohort.digests),
+        "versions": {"msfeat": __version__, "python": platform.python_version()} | libraries,
+    }
+
+
+def analyse(study: Study, recipe: Recipe, cache: Path, workers: Workers) -> tuple[Analysis, Model, Cohort]:
+    comparison = choose_comparison(study, recipe)
+    recipe, s = comparison.recipe, recipe.markers
+    references = read_references(s.references, s.monoisotopic) if s.references else None
+    measured = measure(comparison.study, recipe, cache, workers)
+    cohort = measured.cohort
+    design, batch_names = comparison.design(cohort)
+    require(
+        len(design) >= MIN_SUBJECTS and design.units.max() > 0,
+        f"{study.source}: {len(design)} subjects are too few to hold any out. `msfeat preprocess` needs no more.",
+    )
+    classifier = fit_classifier(measured, design, recipe, workers)
+    findings = audit_study(measured, classifier, (recipe.seed, AUDIT), workers)
+    name, reason = verdict(design, findings[0].p_value, classifier.test.p_value)
+    validation, tables = validation_results(classifier, batch_names, recipe.seed, workers)
+    evidence = gather_evidence(measured, classifier, recipe, name in ("signal", "no_signal"), workers)
+    markers, marker_tables, arrays = marker_results(
+        evidence, measured, classifier, recipe, batch_names, references
+    )
+    subjects, views = overview(measured, design, batch_names)
+    qc, scores = (
+        qc_table(cohort, comparison.left_out),
+        score_columns(classifier.scores, design.classes, classifier.threshold),
+    )
+    tables |= marker_tables | {
+        "subjects": subjects,
+        "predictions": {"subject": subjects["subject"], "label": subjects["label"]} | scores,
+        "qc": qc,
+        "flow": flow_table(qc, design.continuous),
+        "audit": from_rows([vars(finding) for finding in findings]),
+    }
+    arrays |= views | {"permutation_null": classifier.test.null}
+    if not design.continuous:
+        arrays["confusion"] = confusion(predicted_classes(classifier.scores, classifier.threshold), design)
+    summary = {
+        "verdict": name,
+        "reason": reason,
+        "positive": recipe.study.positive,
+        "classes": design.classes,
+        "subjects": len(design),
+        "spectra": cohort.kept.sum(),
+        "batches": design.batch.max() + 1,
+        "paired": design.pair is not None,
+        **validation,
+        **markers,
+    }
+    summary["warnings"] = cohort_warnings(cohort) + _warnings(summary, findings)
+    summary["notes"] = list(dict.fromkeys([*cohort.notes, *comparison.notes]))
+    resolved = replace(recipe, preprocess=cohort.plan.settings).as_dict()
+    analysis = Analysis(plain(summary | _provenance(study, cohort, recipe)), plain(resolved), tables, arrays)
+    return analysis, freeze(classifier, measured, recipe, name), cohort

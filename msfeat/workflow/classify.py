@@ -1,0 +1,171 @@
+"""Fit the classifier and find out how good it is."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from msfeat.biomarkers.coefficients import peak_of_channel
+from msfeat.dictionary.deconvolve import P
+from msfeat.errors import require
+from msfeat.model import Model
+from msfeat.parallel import Workers
+from msfeat.peaks import local_quantile
+from msfeat.settings import Recipe
+from msfeat.spectra import Floats, Ints
+from msfeat.tables import Columns, from_rows
+from msfeat.validation import curves, performance
+from msfeat.validation.design import Design
+from msfeat.validation.features import Features
+from msfeat.validation.metrics import performance as measure_of
+from msfeat.validation.nested import CrossValidation, Learner, Tuned, cross_validate, split, tune
+from msfeat.validation.resampling import PermutationTest, permutation_test
+from msfeat.workflow.measure import Measured
+
+# Each use of the seed has its own stream, so that changing one amount of resampling moves no other result.
+SPLIT, NESTED, FINAL, PERMUTE, SUBSAMPLE, LEARNING, BATCHES, AUDIT, TESTS = range(9)
+# Noise is judged from the least varying fifth of about this share of all channels.
+NOISE_WINDOW_SHARE = 1 / 40
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """The final model and its validation. `mz` and `peak` say where each feature lies."""
+
+    learner: Learner
+    mz: Floats
+    peak: Ints
+    final: Tuned
+    cv: CrossValidation
+    test: PermutationTest
+
+    @property
+    def scores(self) -> Floats:
+        """Targets x subjects: held-out scores, averaged over the repeats."""
+        return self.cv.scores().mean(axis=0)
+
+    @property
+    def threshold(self) -> float:
+        """For calibrated probabilities, the positive class's share maximizes sensitivity plus specificity."""
+        design = self.learner.design
+        return float(design.y.mean()) if len(design.classes) == 2 else np.nan
+
+
+def _channel_reliability(x: Floats) -> Floats:
+    sd = x.std(axis=0).astype(np.float64)
+    noise = local_quantile(sd, max(int(sd.size * NOISE_WINDOW_SHARE), 50), 0.2)
+    return (1 - (noise / sd.clip(1e-30)) ** 2).clip(0.01)
+
+
+def _features(measured: Measured, recipe: Recipe) -> tuple[Features, Floats, Ints]:
+    """The classifier's columns, the m/z of each, and its peak."""
+    s, dictionary, cohort = recipe.features, measured.dictionary, measured.cohort
+    pooled = s.source == "molecules"
+    if pooled:
+        x, mz, peak = dictionary.levels(measured.subject_amounts), dictionary.mz, dictionary.main
+    else:
+        x, mz = cohort.store.average("channels", cohort.subject), cohort.plan.mz
+        peak = peak_of_channel(mz, dictionary)
+    weights = np.ones(mz.size)
+    if s.standardization == "weighted" and not cohort.plan.centroided:
+        weights = (
+            dictionary.reliability(measured.subject_amounts) if pooled else _channel_reliability(x)
+        ) ** P("W", 0.5)
+    for low, high, weight in s.prior_weights:
+        weights[(mz >= low) & (mz <= high)] *= weight
+    require(bool(weights.any()), "features.prior_weights removes every feature.")
+    if recipe.model.constraint == "weighted_l1":
+        # In the ball a large weight holds a feature back, whereas here it favours it.
+        weights = np.divide(1, weights, out=np.zeros(mz.size), where=weights > 0)
+    molecule = np.where(peak >= 0, dictionary.molecule[peak], -1)
+    return Features(x, weights, molecule, expand=pooled and s.shared_factors), mz, peak
+
+
+def fit_classifier(measured: Measured, design: Design, recipe: Recipe, workers: Workers) -> Classifier:
+    features, mz, peak = _features(measured, recipe)
+    s, seed = recipe.validation, recipe.seed
+    model = replace(
+        recipe.model, merge_adjacent=recipe.model.merge_adjacent and recipe.features.source == "channels"
+    )
+    learner = Learner(features, design, model, s.inner_folds)
+    trains = split(design, s.folds, s.repeats, (seed, SPLIT))
+    cv = cross_validate(learner, trains, (seed, NESTED), workers, "Cross-validating")
+    (final,) = tune(learner, np.ones((1, len(design)), dtype=bool), (seed, FINAL), workers)
+    return Classifier(
+        learner, mz, peak, final, cv, permutation_test(learner, s.permutations, (seed, PERMUTE), workers)
+    )
+
+
+def freeze(classifier: Classifier, measured: Measured, recipe: Recipe, verdict: str) -> Model:
+    """The final model with its calibration folded in, and all that scoring a new spectrum needs."""
+    final, cohort = classifier.final, measured.cohort
+    columns = np.unique(np.concatenate([solution.columns for solution in final.solutions]))
+    coefficients = np.zeros((len(final.solutions), columns.size))
+    for row, solution in zip(coefficients, final.solutions, strict=True):
+        row[np.searchsorted(columns, solution.columns)] = solution.raw
+    return Model(
+        plan=cohort.plan,
+        dictionary=measured.dictionary,
+        source=recipe.features.source,
+        expansion=final.expansion,
+        columns=columns,
+        coefficients=coefficients * final.slope[:, None],
+        intercepts=np.array([solution.intercept for solution in final.solutions]) * final.slope
+        + final.offset,
+        classes=classifier.learner.design.classes,
+        threshold=classifier.threshold,
+        verdict=verdict,
+        trained_on=np.unique([cohort.records[i].fingerprint for i in np.flatnonzero(cohort.kept)]),
+    )
+
+
+def _covariate_gain(classifier: Classifier, seed: int, workers: Workers) -> dict[str, float] | None:
+    learner, trains = classifier.learner, classifier.cv.trains
+    if learner.design.covariates is None:
+        return None
+    alone = performance.other_scores(learner, learner.design.covariates, trains, (seed, NESTED), workers)
+    joint = cross_validate(
+        performance.with_covariates(learner), trains, (seed, NESTED), workers, "Adding covariates"
+    )
+    without, both = (measure_of(scores.mean(axis=0), learner.design) for scores in (alone, joint.scores()))
+    return {"alone": without, "with_spectra": both, "gain": both - without}
+
+
+def validation_results(
+    classifier: Classifier, batch_names: list[str], seed: int, workers: Workers
+) -> tuple[dict[str, Any], dict[str, Columns]]:
+    """The summary entries and the tables that describe the classifier's performance."""
+    learner, cv, scores = classifier.learner, classifier.cv, classifier.scores
+    design, inflation = learner.design, classifier.test.inflation
+    repeats = [measure_of(one, design) for one in cv.scores()]
+    refit_variance = float(np.var(repeats, ddof=1)) if len(repeats) > 1 else 0.0
+    measures = curves.measures(scores, design, classifier.threshold, inflation, refit_variance)
+    summary: dict[str, Any] = dict.fromkeys(("auc", "auc_low", "auc_high")) | curves.flat_measures(measures)
+    batches = bool(design.batch.any())
+    unseen = performance.unseen_batch_scores(learner, (seed, BATCHES), workers) if batches else None
+    panel = cv.scores([tuned.panel_level for tuned in cv.tuned]).mean(axis=0)
+    summary |= {
+        "p_value": classifier.test.p_value,
+        "measure": next(iter(measures)),
+        "repeats": repeats,
+        "folds": cv.trains.shape[1],
+        "within_batch": measure_of(scores, design, within_batch=True) if batches else None,
+        "leave_batch_out": None if unseen is None else measure_of(unseen, design),
+        "threshold": classifier.threshold,
+        "panel_size": int(classifier.final.panel.size),
+        "panel_performance": measure_of(panel, design),
+        "covariates": _covariate_gain(classifier, seed, workers),
+        "radius": [solution.radius for solution in classifier.final.solutions],
+        "permutation_statistic": classifier.test.statistic,
+        "variance_inflation": inflation,
+    }
+    workers.announce("Drawing the learning curve")
+    tables = curves.class_curves(scores, design, inflation) | {
+        "measures": from_rows(
+            [{"measure": k, "value": v[0], "low": v[1], "high": v[2]} for k, v in measures.items()]
+        ),
+        "panel_curve": performance.panel_curve(cv, learner),
+        "learning_curve": performance.learning_curve(cv, learner, (seed, LEARNING), workers),
+        "batches": performance.batch_table(scores, unseen, learner, batch_names) if batches else {},
+    }
+    return summary, tables

@@ -1,0 +1,113 @@
+"""Gather what the audit checks from a measured cohort."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+import numpy as np
+
+from msfeat.dictionary.dictionary import subject_means
+from msfeat.parallel import Workers
+from msfeat.preprocess.cohort import Cohort
+from msfeat.spectra import Floats, Row
+from msfeat.validation import audit
+from msfeat.validation.audit import Finding
+from msfeat.validation.design import Design, codes
+from msfeat.validation.metrics import performance, performance_interval
+from msfeat.validation.nested import Seed
+from msfeat.validation.performance import other_scores
+from msfeat.validation.resampling import MAX_INFLATION
+from msfeat.validation.study_design import as_number, date_groups, subject_batches
+from msfeat.workflow.classify import Classifier
+from msfeat.workflow.measure import Measured
+
+ORDER_HEADERS = ("order", "runorder", "injectionorder", "acquisitionorder")
+PEAK_FREE_WIDTHS = 3.0
+PEAK_FREE_REGIONS = 40
+
+
+def used_rows(cohort: Cohort) -> tuple[list[Row], list[str]]:
+    """The rows that passed quality control, and when each was acquired."""
+    kept = np.flatnonzero(cohort.kept)
+    return [cohort.rows[i] for i in kept], [cohort.records[i].acquired for i in kept]
+
+
+def run_order(cohort: Cohort) -> Floats:
+    """Each spectrum's place in the run, from the sheet's order column or the files' times; NaN if unknown."""
+    named = [
+        name for name in cohort.rows[0].other if "".join(filter(str.isalpha, name.lower())) in ORDER_HEADERS
+    ]
+    if named:
+        return np.array([as_number(row.other[named[0]]) for row in cohort.rows])
+    times = [datetime.fromisoformat(record.acquired or datetime.max.isoformat()) for record in cohort.records]
+    return np.where([bool(record.acquired) for record in cohort.records], codes(times) + 1.0, np.nan)
+
+
+def _exclusions(cohort: Cohort, design: Design, rng: np.random.Generator) -> Finding:
+    """Subjects that lost every spectrum count too, so this check has a design of its own."""
+    if cohort.kept.all():
+        return Finding("excluded share", "No spectrum was excluded.")
+    rows: Sequence[Row] = cohort.rows
+    subject = codes([row.subject for row in rows])
+    labels = [rows[i].label for i in np.unique(subject, return_index=True)[1]]
+    classes = () if design.continuous else tuple(sorted(set(labels)))
+    y = codes(labels) if classes else np.array([as_number(label) for label in labels])
+    share = 100 * np.bincount(subject, ~cohort.kept) / np.bincount(subject)
+    return audit.check_values("excluded share", share, "%", Design(y, classes, np.zeros(y.size, int)), rng)
+
+
+def _peak_free_levels(measured: Measured) -> Floats | None:
+    """Subjects x regions: the mean signal far from every peak."""
+    cohort, peaks = measured.cohort, measured.dictionary.peaks
+    mz, reach = cohort.plan.signal_mz, PEAK_FREE_WIDTHS * (peaks.mz_high - peaks.mz_low)
+    covered = np.zeros(mz.size + 1)
+    np.add.at(covered, np.searchsorted(mz, peaks.mz - reach), 1)
+    np.add.at(covered, np.searchsorted(mz, peaks.mz + reach), -1)
+    free = np.flatnonzero(np.cumsum(covered)[:-1] == 0)
+    if free.size < PEAK_FREE_REGIONS:
+        return None
+    starts = np.linspace(0, free.size, PEAK_FREE_REGIONS, endpoint=False).astype(int)
+    sums = [np.add.reduceat(block[:, free], starts, axis=1) for _, block in cohort.store.blocks("signal")]
+    return subject_means(np.concatenate(sums) * measured.scale[:, None], cohort.subject)
+
+
+def _predicts(check: str, x: Floats | None, classifier: Classifier, seed: Seed, workers: Workers) -> Finding:
+    if x is None:
+        return Finding(check, "Not checked: the study offers nothing to build this model from.")
+    design = classifier.learner.design
+    scores = other_scores(classifier.learner, x, classifier.cv.trains[:1], seed, workers)[0]
+    low, _ = performance_interval(scores, design, MAX_INFLATION)
+    return audit.check_prediction(
+        check, "R²" if design.continuous else "AUC", performance(scores, design), low
+    )
+
+
+def audit_design(cohort: Cohort, design: Design, rng: np.random.Generator) -> list[Finding]:
+    """The checks that need no model. The first is that of the batches, on which the verdict depends."""
+    rows, acquired = used_rows(cohort)
+    dates = codes(subject_batches(rows, date_groups(rows, acquired))) * any(acquired)
+    currents = np.array([record.ion_current for record in cohort.records])
+    technical = {
+        "run order": (run_order(cohort), ""),
+        "mass shift": (np.array([record.shift_ppm for record in cohort.records]), " ppm"),
+        "total intensity": (currents, ""),
+    }
+    return [
+        audit.check_groups("batch", design.batch, design, rng),
+        audit.check_groups("acquisition date", dates, design, rng),
+        *(
+            audit.check_values(name, subject_means(values[:, None], cohort.subject)[:, 0], unit, design, rng)
+            for name, (values, unit) in technical.items()
+        ),
+        _exclusions(cohort, design, rng),
+    ]
+
+
+def audit_study(measured: Measured, classifier: Classifier, seed: Seed, workers: Workers) -> list[Finding]:
+    workers.announce("Auditing for confounding")
+    design = classifier.learner.design
+    batches = audit.indicators(design.batch) if design.batch.any() else None
+    return [
+        *audit_design(measured.cohort, design, np.random.default_rng(seed)),
+        _predicts("batch alone", batches, classifier, seed, workers),
+        _predicts("peak-free regions alone", _peak_free_levels(measured), classifier, seed, workers),
+    ]

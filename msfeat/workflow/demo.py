@@ -1,0 +1,31 @@
+"""`msfeat demo`: simulate a study, analyse it, and compare with what was planted."""
+
+from pathlib import Path
+
+from msfeat.parallel import Progress
+from msfeat.simulate.score import Score, score_candidates
+from msfeat.simulate.settings import SimulationSettings
+from msfeat.simulate.write import simulate
+from msfeat.workflow.result import Result
+from msfeat.workflow.run import run
+
+STUDY_FOLDER = "study"
+
+
+def demo(output: Path, seed: int, jobs: int | None, progress: Progress | None = None) -> tuple[Result, Score]:
+    """The study goes to a sub-folder of the run folder, with further subjects to try `predict` on."""
+    # Clear effects and two sites, so that every part of the report has something to show.
+    settings = SimulationSettings(subjects=80, markers=5, effect_sd=1.5, sites=2, new_subjects=20, seed=seed)
+    if progress:
+        progress("Simulating a study", 0, 0)
+    truth = simulate(output / STUDY_FOLDER, settings)
+    result = run(
+        output / STUDY_FOLDER / "samples.csv",
+        output,
+        covariates=["age"],
+        seed=seed,
+        jobs=jobs,
+        progress=progress,
+    )
+    candidates = result.analysis.tables["candidates"]
+    return result, score_candidates(candidates["mz"][candidates["supported"]], truth)

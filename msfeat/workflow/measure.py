@@ -1,0 +1,70 @@
+"""The label-blind half of a run: spectra in, peak amounts out."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from msfeat.dictionary.dictionary import Dictionary, cohort_dictionary, measure_cohort, subject_means
+from msfeat.parallel import Workers
+from msfeat.preprocess.cohort import Cohort, preprocess_study
+from msfeat.settings import Recipe
+from msfeat.spectra import Floats, Row, Study
+from msfeat.tables import Columns, as_columns, take
+
+CACHE = ".cache"
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """A cohort with its dictionary. `amounts` is spectra x peaks, and `scale` each spectrum's last normalization."""
+
+    cohort: Cohort
+    dictionary: Dictionary
+    amounts: Floats
+    scale: Floats
+
+    @cached_property
+    def subject_amounts(self) -> Floats:
+        return subject_means(self.amounts, self.cohort.subject)
+
+
+@contextmanager
+def cache_folder(output: str | Path | None, cache: str | Path | None) -> Iterator[Path]:
+    """Where processed spectra are kept: the named cache, else beside the results, else nowhere for long."""
+    with ExitStack() as stack:
+        if cache is not None:
+            yield Path(cache)
+        elif output is not None:
+            yield Path(output) / CACHE
+        else:
+            yield Path(stack.enter_context(TemporaryDirectory(prefix="msfeat-")))
+
+
+def measure(study: Study, recipe: Recipe, cache: Path, workers: Workers) -> Measured:
+    cohort = preprocess_study(study, recipe.preprocess, cache, workers, recipe.study.skip_unreadable)
+    dictionary = cohort_dictionary(cohort, workers)
+    return Measured(cohort, dictionary, *measure_cohort(cohort, dictionary))
+
+
+def qc_table(cohort: Cohort, left_out: dict[int, tuple[Row, str]] | None = None) -> Columns:
+    """One row per spectrum in the sheet's order, with those that were never read and why."""
+    table = cohort.qc_table()
+    for row, reason in (left_out or {}).values():
+        known = vars(row) | {"row": row.number, "excluded": True, "reason": reason}
+        for name, values in table.items():
+            values.append(known.get(name, np.nan if isinstance(values[0], float) else type(values[0])()))
+    return take(as_columns(table), np.argsort(table["row"], kind="stable"))
+
+
+def cohort_warnings(cohort: Cohort) -> list[str]:
+    """What quality control found."""
+    kinds = Counter(reason.partition(":")[0] for reason in cohort.reasons if reason)
+    listed = ", ".join(f"{count} {kind}" for kind, count in kinds.items())
+    excluded = f"{kinds.total()} of {len(cohort.rows)} spectra were excluded ({listed}); see qc.csv."
+    return [*cohort.warnings, *[excluded] * bool(kinds)]

@@ -1,0 +1,161 @@
+"""Score new subjects with a frozen model."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from msfeat.dictionary.dictionary import subject_means
+from msfeat.errors import require
+from msfeat.io import is_sheet, read_study, study_from_files, write_csv
+from msfeat.model import Model, load_model
+from msfeat.parallel import Progress, Workers, open_workers
+from msfeat.preprocess import qc
+from msfeat.preprocess.align import nearest
+from msfeat.preprocess.blocks import Record, Source, process_block
+from msfeat.preprocess.cohort import in_blocks, number_subjects
+from msfeat.preprocess.peak_lists import NARROW_PPM
+from msfeat.preprocess.tables import settle_table, table_spectra
+from msfeat.spectra import Floats, Study
+from msfeat.tables import Columns, as_columns
+from msfeat.validation.curves import flat_measures, measures, score_columns
+from msfeat.validation.design import Design
+from msfeat.validation.study_design import as_number
+
+Inputs = str | Path | Sequence[str | Path]
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """One row per subject. `validation` holds the measures of performance if labels were given."""
+
+    table: Columns
+    validation: dict[str, float]
+    notes: list[str]
+
+
+def _study(inputs: Inputs) -> Study:
+    paths = [Path(inputs)] if isinstance(inputs, str | Path) else [Path(path) for path in inputs]
+    require(bool(paths), "Name a sheet, or spectrum files.")
+    return (
+        read_study(paths[0], need_labels=False)
+        if len(paths) == 1 and is_sheet(paths[0])
+        else study_from_files(paths)
+    )
+
+
+def _sources(study: Study, model: Model) -> list[Source]:
+    s = model.plan.settings
+    if study.table is None:
+        require(
+            s.table_kind != "peaks" and s.table_scale != "log",
+            f"{study.source}: the model needs a table like its own.",
+        )
+        return list(study.rows)
+    if s.table_kind == "peaks":
+        mz = model.plan.mz
+        absent = np.abs(study.table.mz[nearest(study.table.mz, mz)] / mz - 1) > 1e-6 * (
+            s.tolerance_ppm or NARROW_PPM
+        )
+        listed = ", ".join(f"{value:g}" for value in mz[absent][:5])
+        require(
+            not absent.any(),
+            f"{study.source}: {absent.sum()} of the model's columns are missing, such as {listed}.",
+        )
+    return [*table_spectra(study.table, settle_table(study.table, s, []))]
+
+
+def _measure(model: Model, sources: Sequence[Source]) -> tuple[list[Record], Floats, Floats]:
+    """Records, peak amounts, and the channels if the model reads any."""
+    block = process_block(model.plan, sources)
+    channels = block.channels if model.source == "channels" else block.channels[:, :1].copy()
+    return block.records, model.dictionary.measure(block.signal)[0], channels
+
+
+def _validate(model: Model, labels: list[str], scores: Floats, notes: list[str]) -> dict[str, float]:
+    """Performance on the subjects that have a score and a label that the model knows."""
+    index = {name.casefold(): float(i) for i, name in enumerate(model.classes)}
+    y = np.array([index.get(label.casefold(), np.nan) if index else as_number(label) for label in labels])
+    if unknown := sorted(
+        {label for label, value in zip(labels, y, strict=True) if label and np.isnan(value)}
+    ):
+        notes.append(
+            f"Labels that the model does not know were left out of the validation: {', '.join(unknown)}."
+        )
+    usable = np.isfinite(y) & np.isfinite(scores[0])
+    if np.unique(y[usable]).size < 2:
+        return {}
+    design = Design(y[usable], model.classes, np.zeros(usable.sum(), int))
+    return {"subjects": len(design)} | flat_measures(measures(scores[:, usable], design, model.threshold))
+
+
+def predict_with(model: Model, inputs: Inputs, workers: Workers) -> Predictions:
+    """Each subject's score from its spectra that pass quality control. No subject affects another's score."""
+    study = _study(inputs)
+    parts = list(workers.map(partial(_measure, model), in_blocks(_sources(study, model)), "Scoring spectra"))
+    records = [record for part in parts for record in part[0]]
+    reasons = [qc.failure(record, model.plan) for record in records]
+    require(not all(record.error for record in records), "\n".join(record.error for record in records))
+    own = defaultdict(list)
+    for i, row in enumerate(study.rows):
+        own[row.subject].append(i)
+    scored, subject = number_subjects(study.rows, reasons)
+    scores = np.full((len(model.intercepts), len(own)), np.nan)
+    if scored:
+        means = (subject_means(np.concatenate([part[k] for part in parts]), subject) for k in (1, 2))
+        place = {name: i for i, name in enumerate(own)}
+        scores[:, [place[name] for name in scored]] = model.scores(*means)
+    labels = [max(study.rows[i].label for i in rows) for rows in own.values()]
+    status = [
+        "; ".join(dict.fromkeys(reasons[i] for i in rows)) if subject[rows].max() < 0 else "ok"
+        for rows in own.values()
+    ]
+    notes = [
+        f"Row {row.number}, {row.file}: {reason}"
+        for row, reason in zip(study.rows, reasons, strict=True)
+        if reason
+    ]
+    if model.verdict != "signal":
+        notes.append(
+            f"The verdict of the model's own study was {model.verdict}, so these scores may mean nothing."
+        )
+    trained = np.isin([record.fingerprint for record in records], model.trained_on)
+    seen = np.array([trained[rows].any() for rows in own.values()])
+    if seen.any():
+        notes.append(
+            f"{seen.sum()} subjects have a spectrum that trained the model; no validation counts them."
+        )
+    table = {
+        "subject": list(own),
+        "label": labels,
+        **score_columns(scores, model.classes, model.threshold),
+        "status": status,
+    }
+    return Predictions(
+        as_columns(table), _validate(model, labels, np.where(seen, np.nan, scores), notes), notes
+    )
+
+
+def _holds_predictions(path: Path) -> bool:
+    """Whether a file is an earlier output of `predict_to_file`, by its header."""
+    with path.open("rb") as file:
+        header = file.readline(10_000).strip()
+    return header.startswith(b"subject,label,score,predicted,") and header.endswith(b",status")
+
+
+def predict_to_file(
+    folder: Path, inputs: Inputs, output: Path, jobs: int | None, progress: Progress | None = None
+) -> Predictions:
+    """Write the scores to `output`. Nothing but earlier scores is ever overwritten."""
+    require(
+        not output.exists() or (output.is_file() and _holds_predictions(output)),
+        f"{output}: exists and is not an earlier output of `msfeat predict`. Name another file.",
+    )
+    with open_workers(jobs, None, progress) as workers:
+        found = predict_with(load_model(folder), inputs, workers)
+    output.parent.mkdir(parents=True, exist_ok=True)
+    write_csv(output, found.table)
+    return found

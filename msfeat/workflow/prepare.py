@@ -1,0 +1,133 @@
+"""`msfeat preprocess`: aligned spectra, a peak table and quality control, with no model."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from msfeat.biomarkers.candidates import peak_table
+from msfeat.errors import require
+from msfeat.io import output_folder, read_study, write_csv, write_mzml
+from msfeat.parallel import Progress, open_workers
+from msfeat.preprocess.cohort import Cohort
+from msfeat.results import plain, write_summary
+from msfeat.settings import Recipe, load_recipe
+from msfeat.spectra import Floats, Row, Spectrum
+from msfeat.tables import Columns, as_columns
+from msfeat.workflow.measure import Measured, cache_folder, cohort_warnings, measure, qc_table
+
+FORMATS = ("npy", "csv", "mzml")
+_FILES = ("peak_table.csv", "peaks.csv", "qc.csv", "summary.json", "settings.toml")
+_SPECTRA_FILES = {
+    "npy": ("spectra.npy", "mz.npy", "spectra.csv"),
+    "csv": ("matrix.csv",),
+    "mzml": ("processed", "spectra.csv"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """What `prepare` found. Each table is a dictionary of columns, which `pandas.DataFrame` accepts."""
+
+    summary: dict[str, Any]
+    peak_table: Columns
+    peaks: Columns
+    qc: Columns
+
+
+def _identities(rows: list[Row]) -> Columns:
+    """The columns that make a table a sheet again. Those that nobody filled are left out."""
+    columns = {name: [getattr(row, name) for row in rows] for name in ("subject", "label", "batch", "pair")}
+    columns |= {name: [row.other[name] for row in rows] for name in rows[0].other}
+    return as_columns({name: cells for name, cells in columns.items() if name == "label" or any(cells)})
+
+
+def _by_mz(mz: Floats, values: Floats) -> Columns:
+    return {f"{at:.5f}": column for at, column in zip(mz, values.T, strict=True)}
+
+
+def _kept_spectra(cohort: Cohort) -> Iterator[Floats]:
+    for rows, block in cohort.store.blocks("channels"):
+        yield block[cohort.kept[rows]]
+
+
+def _write_spectra(cohort: Cohort, folder: Path, spectra_format: str) -> None:
+    rows = [cohort.rows[i] for i in np.flatnonzero(cohort.kept)]
+    mz, sheet = cohort.plan.mz, _identities(rows)
+    if spectra_format == "csv":
+        write_csv(folder / "matrix.csv", sheet | _by_mz(mz, np.concatenate(list(_kept_spectra(cohort)))))
+    elif spectra_format == "npy":
+        np.save(folder / "mz.npy", mz)
+        with (folder / "spectra.npy").open("wb") as file:
+            header = {
+                "descr": np.dtype(np.float32).str,
+                "fortran_order": False,
+                "shape": (len(rows), mz.size),
+            }
+            np.lib.format.write_array_header_1_0(file, header)
+            file.writelines(block.tobytes() for block in _kept_spectra(cohort))
+        write_csv(
+            folder / "spectra.csv",
+            {"row": [row.number for row in rows], "file": [row.file for row in rows]} | sheet,
+        )
+    else:
+        (folder / "processed").mkdir()
+        names = [f"processed/row{row.number:05d}.mzML" for row in rows]
+        for name, values in zip(
+            names, (one for block in _kept_spectra(cohort) for one in block), strict=True
+        ):
+            write_mzml(folder / name, Spectrum(mz, values, cohort.plan.centroided))
+        write_csv(folder / "spectra.csv", {"file": names} | sheet)
+
+
+def _prepared(measured: Measured) -> Prepared:
+    cohort, dictionary = measured.cohort, measured.dictionary
+    first = {cohort.rows[i].subject: cohort.rows[i] for i in np.flatnonzero(cohort.kept)[::-1]}
+    subjects = _identities([first[subject] for subject in cohort.subjects])
+    summary = {
+        "subjects": len(cohort.subjects),
+        "spectra": cohort.kept.sum(),
+        "channels": cohort.plan.mz.size,
+        "peaks": dictionary.peaks.mz.size,
+        "molecules": dictionary.main.size,
+        "warnings": cohort_warnings(cohort),
+        "notes": list(dict.fromkeys(cohort.notes)),
+    }
+    amounts = _by_mz(dictionary.peaks.mz, measured.subject_amounts.astype(np.float32))
+    return Prepared(plain(summary), subjects | amounts, peak_table(dictionary), qc_table(cohort))
+
+
+def prepare(
+    sheet: str | Path,
+    output: str | Path,
+    *,
+    recipe: str | Path | Recipe | None = None,
+    spectra_format: str = "npy",
+    skip_unreadable: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    cache: str | Path | None = None,
+    progress: Progress | None = None,
+) -> Prepared:
+    """Preprocess a sheet's spectra into `output`. Labels are optional, and the options are those of `run`."""
+    spectra_format = spectra_format.lower()
+    require(spectra_format in FORMATS, f"The format {spectra_format!r} is none of {', '.join(FORMATS)}.")
+    settings = load_recipe(recipe).overridden(skip_unreadable=skip_unreadable)
+    study = read_study(sheet, need_labels=False)
+    with (
+        output_folder(output, _FILES + _SPECTRA_FILES[spectra_format]) as staging,
+        cache_folder(output, cache) as blocks,
+        open_workers(jobs, scheduler, progress) as workers,
+    ):
+        measured = measure(study, settings, blocks, workers)
+        prepared, cohort = _prepared(measured), measured.cohort
+        workers.announce("Writing the spectra")
+        _write_spectra(cohort, staging, spectra_format)
+        for name in ("peak_table", "peaks", "qc"):
+            write_csv(staging / f"{name}.csv", getattr(prepared, name))
+        write_summary(staging, prepared.summary, replace(settings, preprocess=cohort.plan.settings).as_dict())
+        if cache is None:
+            cohort.store.prune()
+    return prepared

@@ -1,0 +1,130 @@
+"""The Result that users hold in Python."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from msfeat.errors import require
+from msfeat.io import output_folder
+from msfeat.model import Model, load_model, save_model
+from msfeat.parallel import Workers, open_workers
+from msfeat.results import CSV_TABLES, Analysis, load_analysis, save_analysis
+from msfeat.workflow.predict import Inputs, predict_with
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+
+REPORT_FILES = ("report.html", "results.xlsx", "figures")
+RUN_FILES = (
+    *REPORT_FILES,
+    *(f"{name}.csv" for name in CSV_TABLES),
+    "summary.json",
+    "settings.toml",
+    "model",
+    "saved",
+)
+
+
+def _table(name: str) -> Any:
+    return property(lambda self: self.table(name), doc=f"{name}.csv as a DataFrame.")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """A finished run. `folder` is where it was written or loaded from, if anywhere."""
+
+    analysis: Analysis
+    model: Model
+    folder: Path | None = None
+
+    candidates = _table("candidates")
+    coefficients = _table("coefficients")
+    peaks = _table("peaks")
+    predictions = _table("predictions")
+    qc = _table("qc")
+    audit = _table("audit")
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The content of summary.json."""
+        return self.analysis.summary
+
+    @property
+    def verdict(self) -> str:
+        return self.summary["verdict"]
+
+    @property
+    def auc(self) -> float | None:
+        return self.summary["auc"]
+
+    def table(self, name: str) -> "DataFrame":
+        """Any table of the run; `msfeat.results.Analysis` lists them."""
+        from pandas import DataFrame
+
+        require(
+            name in self.analysis.tables, f"No table {name!r}. There are: {', '.join(self.analysis.tables)}."
+        )
+        return DataFrame(self.analysis.tables[name])
+
+    def plot(self, name: str) -> "Figure":
+        """One of the report's figures, by its file name in figures/ without the extension."""
+        from msfeat.report import draw_figure
+
+        return draw_figure(self.analysis, name)
+
+    def predict(self, inputs: Inputs, jobs: int | None = None) -> "DataFrame":
+        """Score a sheet or spectrum files. `attrs` holds `validation` (if labels were given) and `notes`."""
+        return predictions_frame(self.model, inputs, jobs)
+
+    def save(self, output: str | Path) -> None:
+        """Write the run folder."""
+        with output_folder(output, RUN_FILES) as staging:
+            self.write_into(staging, Workers())
+
+    def write_into(self, folder: Path, workers: Workers) -> None:
+        """Write the files of a run folder into an empty folder."""
+        from msfeat.report import write_report
+
+        workers.announce("Writing the report")
+        write_report(self.analysis, folder)
+        save_model(self.model, folder)
+        save_analysis(self.analysis, folder)
+
+    def __repr__(self) -> str:
+        return f"<msfeat.Result: {self.verdict}, {self.summary['supported']} supported candidates>"
+
+    def _repr_html_(self) -> str:
+        from msfeat.report import summary_html
+
+        return summary_html(self.analysis)
+
+
+def predictions_frame(model: Model, inputs: Inputs, jobs: int | None) -> "DataFrame":
+    from pandas import DataFrame
+
+    with open_workers(jobs) as workers:
+        found = predict_with(model, inputs, workers)
+    frame = DataFrame(found.table)
+    frame.attrs = {"validation": found.validation, "notes": found.notes}
+    return frame
+
+
+def load(folder: str | Path) -> Result:
+    """Open a run folder."""
+    return Result(load_analysis(Path(folder)), load_model(Path(folder)), Path(folder))
+
+
+def predict(folder: str | Path, inputs: Inputs, jobs: int | None = None) -> "DataFrame":
+    """Score a sheet or spectrum files with the model of a run folder; see `Result.predict`."""
+    return predictions_frame(load_model(Path(folder)), inputs, jobs)
+
+
+def redraw(folder: str | Path) -> Path:
+    """Draw the report, figures and workbook of a run folder anew from its saved result."""
+    from msfeat.report import write_report
+
+    analysis = load_analysis(Path(folder))
+    with output_folder(folder, REPORT_FILES, keep=True) as staging:
+        write_report(analysis, staging)
+    return Path(folder) / REPORT_FILES[0]
