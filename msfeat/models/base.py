@@ -16,6 +16,8 @@ from msfeat.models.settings import ModelSettings
 from msfeat.spectra import Bools, Floats
 
 FLOAT_TYPES = [np.float64, np.float32]
+# The solvers notice missing values in their first pass over the matrix, which saves one here.
+_TRAINING_INPUT = {"dtype": FLOAT_TYPES, "ensure_all_finite": False}
 
 
 class LinearModel(BaseEstimator):
@@ -92,7 +94,7 @@ class LinearClassifier(ClassifierMixin, LinearModel):
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit the model. `groups` names each row's subject; tuning keeps a subject within one fold."""
-        matrix, labels = validate_data(self, X, y, dtype=FLOAT_TYPES)
+        matrix, labels = validate_data(self, X, y, **_TRAINING_INPUT)
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
@@ -115,7 +117,7 @@ class LinearClassifier(ClassifierMixin, LinearModel):
 class LinearRegressor(RegressorMixin, LinearModel):
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit the model. `groups` names each row's subject; tuning keeps a subject within one fold."""
-        matrix, target = validate_data(self, X, y, dtype=FLOAT_TYPES, y_numeric=True)
+        matrix, target = validate_data(self, X, y, y_numeric=True, **_TRAINING_INPUT)
         coefficients, intercepts = self._fit_targets(matrix, target.astype(np.float64)[None], None, groups)
         self.coef_, self.intercept_ = coefficients[0], float(intercepts[0])
         return self

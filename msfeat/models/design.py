@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from msfeat.models.jit import kernel, subroutine
-from msfeat.models.moments import column_blocks, column_moments, column_scale
+from msfeat.models.moments import column_moments, column_scale
 from msfeat.spectra import Bools, Floats, Ints
 
 # A float32 product of a column and a residual is trusted to this share of their root mean squares. Rounding
@@ -17,9 +17,28 @@ _USUAL_OFFSET = 128.0
 ROUNDING_MARGIN = _PRODUCT_ERROR * _USUAL_OFFSET
 
 
+class Batch(NamedTuple):
+    """B fits on the contiguous `x` (n, d). `y` and `train` are (B, n), `weights` (B, d). `y` is 0 outside
+    `train`. Columns are centered only with an intercept."""
+
+    x: Floats
+    y: Floats
+    train: Bools
+    weights: Floats
+    standardize: bool
+    fit_intercept: bool
+
+
+def centered_targets(batch: Batch) -> tuple[Floats, Floats]:
+    """The targets less their means, and those means; they are 0 without an intercept."""
+    means = batch.y.sum(axis=1) / batch.train.sum(axis=1) * batch.fit_intercept
+    return batch.y - means[:, None] * batch.train, means
+
+
 class Design(NamedTuple):
     """Column j of fit b is (x[rows[b, :counts[b]], j] − mean[b, j]) · scale[b, j].
 
+    Targets and residuals are packed in the same order, the training rows first.
     The matrix lies flat in `single` or `double`, the other being empty, so that each kernel is compiled
     once for both precisions and both memory orders. `reach` bounds the change in a column's mean product
     with a residual that moves by a root mean square of 1. It and `rough_scale` are float32, for screening.
@@ -31,6 +50,7 @@ class Design(NamedTuple):
     column_stride: int
     rows: Ints
     counts: Ints
+    y: Floats
     mean: Floats
     sd: Floats
     scale: Floats
@@ -39,8 +59,8 @@ class Design(NamedTuple):
     fit_intercept: bool
 
 
-def make_design(x: Floats, train: Bools, weights: Floats, standardize: bool, fit_intercept: bool) -> Design:
-    """Describe the fits `train` (B, n) on the contiguous `x`. Columns are centered only with an intercept."""
+def make_design(batch: Batch) -> Design:
+    x, y, train, weights, standardize, fit_intercept = batch
     mean, sd = column_moments(x, train, center=fit_intercept)
     scale = column_scale(sd, weights) if standardize else weights * (sd > 0)
     rough_scale, reach = np.empty(sd.shape, np.float32), np.empty(sd.shape, np.float32)
@@ -51,8 +71,9 @@ def make_design(x: Floats, train: Bools, weights: Floats, standardize: bool, fit
     single.flags.writeable = double.flags.writeable = False
     down, across = (x.shape[1], 1) if x.flags.c_contiguous else (1, x.shape[0])
     rows, counts = np.argsort(~train, axis=1, kind="stable"), train.sum(axis=1)
+    y = np.take_along_axis(y, rows, axis=1)
     return Design(
-        single, double, down, across, rows, counts, mean, sd, scale, rough_scale, reach, fit_intercept
+        single, double, down, across, rows, counts, y, mean, sd, scale, rough_scale, reach, fit_intercept
     )
 
 
@@ -65,38 +86,14 @@ def _fill_screening_scales(mean: Floats, sd: Floats, scale: Floats, rough: Float
             reach[fit, j] = scale[fit, j] * (widened if widened > sd[fit, j] else sd[fit, j])
 
 
-def packed(design: Design, values: Floats) -> Floats:
-    """Move each fit's training entries of `values` (B, n) to the front of its row, and zero the rest."""
-    inside = np.arange(values.shape[1]) < design.counts[:, None]
-    return np.where(inside, np.take_along_axis(values, design.rows, axis=1), 0.0)
-
-
-def centered(design: Design, values: Floats) -> tuple[Floats, Floats]:
-    """Packed `values` less each fit's mean, and those means; they are 0 without an intercept."""
-    means = values.sum(axis=1) / design.counts * design.fit_intercept
-    return values - means[:, None] * (np.arange(values.shape[1]) < design.counts[:, None]), means
-
-
-def exact_products(x: Floats, design: Design, residuals: Floats) -> Floats:
-    """(B, d) float64 products of the standardized columns with packed, centered residuals, up to a
-    positive factor per fit."""
-    spread = _unpacked(design, np.arange(len(residuals)), residuals)
-    products = [spread @ x[:, part].astype(np.float64, copy=False) for part in column_blocks(x, len(spread))]
-    return np.concatenate(products, axis=1) * design.scale
-
-
 def rough_products(x: Floats, design: Design, fits: Ints, residuals: Floats, out: Floats) -> None:
     """Mean products of all raw columns with the packed residuals of `fits`, by one matrix product.
 
     Row i of the float32 `out` belongs to fits[i], in units of the root mean square of its residual.
     """
-    np.matmul(_unpacked(design, fits, residuals).astype(x.dtype, copy=False), x, out=out[: len(fits)])
-
-
-def _unpacked(design: Design, fits: Ints, residuals: Floats) -> Floats:
-    spread = np.zeros((len(fits), residuals.shape[1]))
+    spread = np.zeros((len(fits), len(x)))
     _unpack_normalized(design.rows, design.counts, fits, residuals, spread)
-    return spread
+    np.matmul(spread.astype(x.dtype, copy=False), x, out=out[: len(fits)])
 
 
 @kernel

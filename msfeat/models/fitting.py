@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from msfeat.errors import InputError
-from msfeat.models.design import make_design, packed
+from msfeat.models.design import Batch
 from msfeat.models.greedy import greedy_paths
-from msfeat.models.moments import checked_weights, column_scale
+from msfeat.models.moments import checked_weights
 from msfeat.models.paths import Paths, join_paths
 from msfeat.models.settings import ModelSettings
 from msfeat.models.spa import spa_paths
@@ -56,17 +56,14 @@ def fit_paths(
     bytes_per_fit = 40 * x.shape[1] + 8 * len(x) * (64 if settings.method == "greedy" else 8)
     chunks = math.ceil(len(y) / max(1, min(_CHUNK_FITS, _CHUNK_BYTES // bytes_per_fit)))
     size = math.ceil(len(y) / chunks)
-    parts = []
+    offsets = _offsets(y, train) * fit_intercept
+    y, parts = np.where(train, y - offsets, 0.0), []
     for start in range(0, len(y), size):
         part = slice(start, start + size)
-        own = factors[part]
-        if settings.method == "sparse" and settings.constraint == "weighted_l1":
-            own = column_scale(own, 1.0)
-        design = make_design(x, train[part], own, standardize, bool(fit_intercept))
-        offsets = _offsets(y[part], train[part]) * fit_intercept
-        paths = _SOLVERS[settings.method](x, design, packed(design, y[part] - offsets), settings, levels)
-        parts.append(replace(paths, intercepts=paths.intercepts + offsets))
-    return join_paths(parts)
+        batch = Batch(x, y[part], train[part], factors[part], standardize, bool(fit_intercept))
+        parts.append(_SOLVERS[settings.method](batch, settings, levels))
+    paths = join_paths(parts)
+    return replace(paths, intercepts=paths.intercepts + offsets)
 
 
 def _checked(x: Floats, y: Floats, train: Bools, settings: ModelSettings) -> tuple[Floats, Floats, Bools]:

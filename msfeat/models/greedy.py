@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from msfeat.models.design import Design, centered, rough_products
+from msfeat.models.design import Batch, Design, centered_targets, make_design, rough_products
 from msfeat.models.greedy_steps import Pursuit, step_pursuits
 from msfeat.models.paths import Paths, collect_models
 from msfeat.models.screening import make_screen
@@ -21,13 +21,14 @@ def feature_counts(settings: ModelSettings) -> Ints:
     return np.minimum(np.maximum(spaced, np.arange(1, settings.levels + 1)), settings.max_features)
 
 
-def greedy_paths(x: Floats, design: Design, y: Floats, settings: ModelSettings, levels: int) -> Paths:
-    """Fit the first `levels` levels for the packed targets `y`."""
+def greedy_paths(batch: Batch, settings: ModelSettings, levels: int) -> Paths:
+    """Fit the first `levels` levels. Centered columns and targets stand in for the intercept."""
+    y, means = centered_targets(batch)
+    x, design = batch.x, make_design(batch._replace(y=y))
     counts = np.unique(feature_counts(settings)[:levels] if settings.tuned else settings.n_features or len(x))
     by_noise = settings.epsilon == "noise"
     epsilon = 0.0 if by_noise else float(settings.epsilon or 0)
-    y, means = centered(design, y)
-    state = _start(y, min(counts[-1], _FIRST_CAPACITY))
+    state = _start(design.y, min(counts[-1], _FIRST_CAPACITY))
     screen, products = make_screen(*x.shape), np.empty(design.sd.shape, np.float32)
     noise_factor = _noise_factor(design, settings.noise_risk) if by_noise else np.zeros(len(y))
     fits, level, misses = np.arange(len(y)), np.zeros(len(y), np.int64), np.zeros(len(y), np.int64)
@@ -62,7 +63,6 @@ def _residual_sd(design: Design, state: Pursuit, fits: Ints) -> Floats:
 def _start(y: Floats, capacity: int) -> Pursuit:
     n_fits, n_rows = y.shape
     return Pursuit(
-        y=y,
         residual=y.copy(),
         strength=np.zeros(n_fits),
         size=np.zeros(n_fits, np.int64),
@@ -75,7 +75,7 @@ def _start(y: Floats, capacity: int) -> Pursuit:
 
 
 def _doubled(state: Pursuit) -> Pursuit:
-    larger = _start(state.y, 2 * state.beta.shape[1])
+    larger = _start(state.residual, 2 * state.beta.shape[1])
     for old, new in zip(state, larger, strict=True):
         new[tuple(map(slice, old.shape))] = old
     return larger

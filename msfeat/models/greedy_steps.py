@@ -17,14 +17,13 @@ _BACKWARD_SHARE = 0.5
 
 
 class Pursuit(NamedTuple):
-    """Per fit: the centered target `y`, and the least-squares `beta` of its `size` chosen `columns`.
+    """Per fit: the least-squares `residual` and `beta` of its `size` chosen `columns`.
 
     basis[p] = Σ mixing[p, q] · column q is orthonormal. gain[p] is the fall in the residual sum of squares
     when place p was last filled. `strength` is the latest pick's product with the residual at unit length,
     or 0 if the fit has stopped.
     """
 
-    y: Floats
     residual: Floats
     strength: Floats
     size: Ints
@@ -48,7 +47,7 @@ def step_pursuits(
     """Give each of `fits` its best column, unless that column's strength is at most `epsilon`."""
     for place in range(fits.size):
         fit = fits[place]
-        rows, y = design.counts[fit], state.y[fit]
+        rows, y = design.counts[fit], design.y[fit]
         estimate_gradients(screen, products[place], design.rough_scale[fit])
         column, gradient = strongest_column(screen, design, fit, state.residual[fit])
         norm = design.sd[fit, column] * design.scale[fit, column]
@@ -109,7 +108,7 @@ def _remove_redundant(design: Design, state: Pursuit, fit: int) -> bool:
         return False
     state.size[fit] = 0
     for i in range(design.counts[fit]):
-        state.residual[fit, i] = state.y[fit, i]
+        state.residual[fit, i] = design.y[fit, i]
     for q in range(size):
         if q != cheapest:
             _append(design, state, fit, state.columns[fit, q])

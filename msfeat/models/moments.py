@@ -12,7 +12,7 @@ _BLOCK_VALUES = 2**17
 _CANCELLATION = 1e-5
 
 
-def column_blocks(x: Floats, n_fits: int) -> list[slice]:
+def _column_blocks(x: Floats, n_fits: int) -> list[slice]:
     width = max(64, _BLOCK_VALUES // max(len(x), n_fits))
     return [slice(start, start + width) for start in range(0, x.shape[1], width)]
 
@@ -25,19 +25,30 @@ def column_moments(x: Floats, train: Bools, *, center: bool = True) -> tuple[Flo
     """
     share = train / train.sum(axis=1, keepdims=True)
     mean, sd = np.zeros((len(train), x.shape[1])), np.empty((len(train), x.shape[1]))
-    for part in column_blocks(x, len(train)):
-        block = x[:, part].astype(np.float64)
+    for part in _column_blocks(x, len(train)):
+        block = x[:, part].astype(np.float64, copy=False)
         with np.errstate(invalid="ignore", over="ignore"):
             first = share @ block if center else mean[:, part]
-            second = share @ np.square(block, out=block)
-        if not np.isfinite(second).all():
-            raise InputError("The matrix holds missing or infinite values. Fill them in or remove them.")
+            second = _finite(share @ np.square(block))
         variance = second - first * first
         second *= _CANCELLATION
         _recompute(x[:, part], train, variance < second, first, variance)
         mean[:, part] = first
         np.sqrt(variance, out=sd[:, part])
     return mean, sd
+
+
+def column_products(x: Floats, vectors: Floats) -> Floats:
+    """`vectors` (B, n) times `x` in float64, without a float64 copy of `x`."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        blocks = (x[:, part].astype(np.float64, copy=False) for part in _column_blocks(x, len(vectors)))
+        return _finite(np.concatenate([vectors @ block for block in blocks], axis=1))
+
+
+def _finite(sums: Floats) -> Floats:
+    if not np.isfinite(sums).all():
+        raise InputError("The matrix holds missing (NaN) or infinite values. Fill them in or remove them.")
+    return sums
 
 
 def _recompute(x: Floats, train: Bools, inexact: Bools, mean: Floats, variance: Floats) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from msfeat.errors import InputError
 from msfeat.models.losses import LOSS_CODES, fill_residuals
+from msfeat.models.moments import column_moments
 from msfeat.spectra import Floats
 
 Projection = Callable[[Floats], Floats]
@@ -25,7 +26,7 @@ def fit_projected(
     if loss != "square" and (np.abs(y) != 1).any():
         raise InputError(f"The {loss} loss needs labels of ±1. For a continuous target use the square loss.")
     # Centered columns are orthogonal to the intercept, so each can take its own longest safe step.
-    mean = x.mean(axis=0, dtype=np.float64) * fit_intercept
+    mean = column_moments(x, np.ones((1, len(x)), dtype=bool), center=fit_intercept)[0][0]
     z, y = x - mean, np.array(y, dtype=np.float64)
     curvature = 0.25 if loss == "logistic" else 1.0
     gram_norm = np.linalg.eigvalsh(z @ z.T if len(z) < z.shape[1] else z.T @ z)[-1] / len(z) or 1.0

@@ -34,7 +34,6 @@ GUESSES = 64
 class Goal(NamedTuple):
     """Either a path over `fractions` of the largest penalty, or each fit's `radius` if that is positive."""
 
-    y: Floats
     fractions: Floats
     radius: Floats
     l1_share: float
@@ -81,7 +80,7 @@ def run_round(
     """Advance `fits`, given the rough products of all columns with their residuals."""
     for place in range(fits.size):
         fit = fits[place]
-        restore(w, design, fit, goal.y[fit], state.columns[fit, : state.size[fit]], state.beta[fit])
+        restore(w, design, fit, state.columns[fit, : state.size[fit]], state.beta[fit])
         if state.stage[fit] == NEW:
             state.stage[fit] = EMPTY if minimize(w, 0.0, 0.0) else FAILED
         else:

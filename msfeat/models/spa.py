@@ -4,12 +4,14 @@ The steps are recalled from Conrad et al. (2017), and have not been checked agai
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from msfeat.models.design import Design, centered, exact_products
+from msfeat.models.design import Batch, Design, centered_targets, make_design
 from msfeat.models.jit import kernel
 from msfeat.models.losses import SQUARED_HINGE
+from msfeat.models.moments import column_moments, column_products, column_scale
 from msfeat.models.newton import minimize
 from msfeat.models.paths import Paths, collect_models
 from msfeat.models.settings import ModelSettings
@@ -20,27 +22,42 @@ from msfeat.spectra import Floats, Ints
 _COLUMNS_PER_LAST_SPARSITY = 20
 
 
-def spa_paths(x: Floats, design: Design, y: Floats, settings: ModelSettings, levels: int) -> Paths:
-    """Fit the first `levels` levels for the packed labels `y`."""
-    last = max(settings.max_features, x.shape[1] / _COLUMNS_PER_LAST_SPARSITY)
+def spa_paths(batch: Batch, settings: ModelSettings, levels: int) -> Paths:
+    """Select columns at the first `levels` values of λ, then fit the SVMs on a matrix of just those."""
+    selections = dict(_selections(batch, settings, levels))
+    used = np.unique(np.concatenate([[0], *selections.values()]))
+    design = make_design(
+        batch._replace(x=np.asfortranarray(batch.x[:, used]), weights=batch.weights[:, used])
+    )
+    w = make_working_set(1 + max(map(len, selections.values())), len(batch.x), SQUARED_HINGE)
+    models = {}
+    for (fit, level), selected in selections.items():
+        columns = np.searchsorted(used, selected)
+        columns = columns[design.scale[fit, columns] > 0]
+        # ½‖β‖² + C·Σ max(0, 1 − margin)², divided by 2Cm.
+        ridge = 0.5 / (settings.svm_cost * design.counts[fit])
+        if not _fit_svm(design, w, fit, columns, np.zeros(columns.size + 1), ridge):
+            raise ArithmeticError("SPA's support vector machine did not converge. Lower svm_cost.")
+        models[fit, level] = columns, w.beta[1 : columns.size + 1].copy(), w.beta[0]
+    paths = collect_models(design, models, levels)
+    return replace(paths, n_columns=batch.x.shape[1], columns=used[paths.columns])
+
+
+def _selections(batch: Batch, settings: ModelSettings, levels: int) -> Iterator[tuple[tuple[int, int], Ints]]:
+    """The kept columns of each fit and level, up to the level that reaches `max_features`."""
+    last = max(settings.max_features, batch.x.shape[1] / _COLUMNS_PER_LAST_SPARSITY)
     ladder = (
         np.geomspace(1, last, settings.levels)[:levels] if settings.tuned else np.array([settings.sparsity])
     )
-    correlations = exact_products(x, design, centered(design, y)[0])
-    w, models = make_working_set(1, len(x), SQUARED_HINGE), {}
-    for fit in range(len(y)):
-        # ½‖β‖² + C·Σ max(0, 1 − margin)², divided by 2Cm.
-        ridge = 0.5 / (settings.svm_cost * design.counts[fit])
-        for level, (support, direction) in enumerate(one_bit_directions(correlations[fit], ladder)):
+    scale = batch.weights
+    if batch.standardize:
+        scale = column_scale(column_moments(batch.x, batch.train, center=batch.fit_intercept)[1], scale)
+    for fit, correlations in enumerate(column_products(batch.x, centered_targets(batch)[0]) * scale):
+        for level, (support, direction) in enumerate(one_bit_directions(correlations, ladder)):
             columns = _thinned(support, np.abs(direction), settings)
-            if columns.size >= w.column.size:
-                w = make_working_set(2 * columns.size, len(x), SQUARED_HINGE)
-            if not _fit_svm(design, w, fit, y[fit], columns, np.zeros(columns.size + 1), ridge):
-                raise ArithmeticError("SPA's support vector machine did not converge. Lower svm_cost.")
-            models[fit, level] = columns, w.beta[1 : columns.size + 1].copy(), w.beta[0]
+            yield (fit, level), columns
             if columns.size >= settings.max_features:
                 break
-    return collect_models(design, models, levels)
 
 
 def one_bit_directions(correlations: Floats, sparsities: Floats) -> Iterator[tuple[Ints, Floats]]:
@@ -88,9 +105,7 @@ def _thinned(support: Ints, sizes: Floats, settings: ModelSettings) -> Ints:
 
 
 @kernel
-def _fit_svm(
-    design: Design, w: WorkingSet, fit: int, y: Floats, columns: Ints, zeros: Floats, ridge: float
-) -> bool:
+def _fit_svm(design: Design, w: WorkingSet, fit: int, columns: Ints, zeros: Floats, ridge: float) -> bool:
     """Coefficients that start at zero have no sign to keep, so every column stays active."""
-    restore(w, design, fit, y, columns, zeros)
+    restore(w, design, fit, columns, zeros)
     return minimize(w, 0.0, ridge)

@@ -6,8 +6,9 @@ each fit then solves and checks its own few columns in float64.
 
 import numpy as np
 
-from msfeat.models.design import Design, rough_products
+from msfeat.models.design import Batch, Design, make_design, rough_products
 from msfeat.models.losses import LOSS_CODES
+from msfeat.models.moments import column_scale
 from msfeat.models.paths import Paths, collect_paths
 from msfeat.models.rounds import DONE, FAILED, GUESSES, NEW, Goal, Progress, Record, run_round
 from msfeat.models.screening import make_screen
@@ -19,12 +20,14 @@ from msfeat.spectra import Floats
 _SPARE_ROUNDS = 1000
 
 
-def sparse_paths(x: Floats, design: Design, y: Floats, settings: ModelSettings, levels: int) -> Paths:
-    """Fit the first `levels` levels for the packed targets `y`."""
-    (n_fits, n_rows), n_columns = y.shape, x.shape[1]
+def sparse_paths(batch: Batch, settings: ModelSettings, levels: int) -> Paths:
+    """Fit the first `levels` levels."""
+    if settings.constraint == "weighted_l1":
+        batch = batch._replace(weights=column_scale(batch.weights, 1.0))
+    x, design = batch.x, make_design(batch)
+    (n_fits, n_rows), n_columns = batch.y.shape, x.shape[1]
     fractions = settings.smallest_penalty ** (np.arange(1, levels + 1) / settings.levels)
-    radii = _radii(design, y, settings)
-    goal = Goal(y, fractions, radii, settings.l1_share, int(settings.max_features))
+    goal = Goal(fractions, _radii(design, settings), settings.l1_share, int(settings.max_features))
     state, record = _initial_progress(n_fits, n_rows), _empty_record(n_fits, levels)
     screen, products = make_screen(n_rows, n_columns), np.empty((n_fits, n_columns), np.float32)
     fits, slots = np.arange(n_fits), 0
@@ -49,7 +52,7 @@ def sparse_paths(x: Floats, design: Design, y: Floats, settings: ModelSettings, 
     return collect_paths(design, *entries, record.intercepts, settings.l1_share)
 
 
-def _radii(design: Design, y: Floats, settings: ModelSettings) -> Floats:
+def _radii(design: Design, settings: ModelSettings) -> Floats:
     """Each fit's radius, or 0 on a tuned path.
 
     A sparsity s gives the smallest set that holds every s-sparse vector of unit length: √s for the ℓ1 ball.
@@ -57,8 +60,8 @@ def _radii(design: Design, y: Floats, settings: ModelSettings) -> Floats:
     standard deviation for a continuous target, which arrives centered.
     """
     if settings.sparsity is None:
-        return np.full(len(y), float(settings.radius or 0))
-    unit = np.sqrt(np.sum(y**2, axis=1) / design.counts)
+        return np.full(len(design.y), float(settings.radius or 0))
+    unit = np.sqrt(np.sum(design.y**2, axis=1) / design.counts)
     share = settings.l1_share
     return share * unit * np.sqrt(settings.sparsity) + 0.5 * (1 - share) * unit**2
 

@@ -68,13 +68,13 @@ def load(w: WorkingSet, design: Design, fit: int, column: int) -> None:
 
 
 @subroutine
-def restore(w: WorkingSet, design: Design, fit: int, y: Floats, columns: Ints, beta: Floats) -> None:
+def restore(w: WorkingSet, design: Design, fit: int, columns: Ints, beta: Floats) -> None:
     """Start on a fit whose active `columns` have the coefficients beta[1:] and the intercept beta[0]."""
     rows, size = design.counts[fit], columns.size + 1
     w.state[ROWS], w.state[LOADED], w.state[ACTIVE] = rows, 1, size
     w.order[0], w.norm[0], w.beta[0], w.sign[0] = 0, 1.0, beta[0], 0.0
     for i in range(rows):
-        w.y[i] = y[i]
+        w.y[i] = design.y[fit, i]
         w.z[0, i] = 1.0 if design.fit_intercept else 0.0
     for p in range(1, size):
         load(w, design, fit, columns[p - 1])
