@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import dataclass
+from itertools import islice
 from typing import TypeAlias
 
 from lxml import etree
 
 from msfeat.errors import InputError
-from msfeat.io.limits import MAX_XML_NODES
+from msfeat.io.limits import MAX_SPECTRA, MAX_XML_NODES
 
 Element: TypeAlias = etree._Element
 
@@ -85,6 +86,18 @@ def _lift_arrays(data: bytes) -> tuple[bytes, dict[str, bytes]]:
             pieces += [data[copied : start - 1], f' {_SLOT}="{start}">'.encode()]
             arrays[str(start)], copied = data[start:at], at
     return b"".join([*pieces, data[copied:]]), arrays
+
+
+def spectrum_elements(root: Element, tag: str, *, nested: bool = False) -> list[Element]:
+    """The elements that each hold a spectrum. Only mzXML may put one inside another."""
+    elements = list(islice(root.iter("{*}" + tag), MAX_SPECTRA + 1))
+    if len(elements) > MAX_SPECTRA:
+        raise InputError(f"holds more spectra than the limit of {MAX_SPECTRA:,}.")
+    if not nested and any(
+        next(element.iterdescendants("{*}" + tag), None) is not None for element in elements
+    ):
+        raise InputError("the XML is damaged: one spectrum lies inside another. Export the file again.")
+    return elements
 
 
 def attribute(parent: Element, tag: str, name: str) -> str:

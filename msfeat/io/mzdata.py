@@ -4,7 +4,7 @@ from functools import partial
 
 from msfeat.errors import InputError
 from msfeat.io.binary import Encoded, declared_count, decode_pair, float_type
-from msfeat.io.markup import Document, Element, attribute
+from msfeat.io.markup import Document, Element, attribute, spectrum_elements
 from msfeat.io.scan import Contents, Scan, is_lcms
 
 FLAGS = {"discrete": True, "continuous": False}
@@ -16,7 +16,7 @@ def parse_mzdata(document: Document) -> Contents:
     """The MS1 scans of an mzData document."""
     root = document.root
     scans, times, skipped = [], set(), 0
-    for index, element in enumerate(root.iter("{*}spectrum")):
+    for index, element in enumerate(spectrum_elements(root, "spectrum")):
         times.add(_value(element, RETENTION_TIME))
         if attribute(element, "spectrumInstrument", "msLevel").strip() not in ("1", "0", ""):
             skipped += 1

@@ -4,7 +4,7 @@ from functools import partial
 
 from msfeat.errors import InputError
 from msfeat.io.binary import Encoded, declared_count, decode_pair
-from msfeat.io.markup import Document, Element, attribute
+from msfeat.io.markup import Document, Element, attribute, spectrum_elements
 from msfeat.io.scan import Contents, Scan, is_lcms, local_time, spot_in
 
 Terms = dict[str, str]
@@ -45,7 +45,7 @@ def parse_mzml(document: Document) -> Contents:
 
     acquired = local_time(attribute(root, "run", "startTimeStamp"))
     scans, times, skipped = [], set(), 0
-    for index, element in enumerate(root.iter("{*}spectrum")):
+    for index, element in enumerate(spectrum_elements(root, "spectrum")):
         terms = _terms(element, groups)
         for part in element.iter("{*}spectrumDescription", "{*}scan"):
             terms = _terms(part, groups) | terms

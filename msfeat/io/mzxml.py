@@ -5,7 +5,7 @@ from functools import partial
 
 from msfeat.errors import InputError
 from msfeat.io.binary import Encoded, declared_count, decode_pair, float_type
-from msfeat.io.markup import Document, Element, attribute
+from msfeat.io.markup import Document, Element, attribute, spectrum_elements
 from msfeat.io.scan import Contents, Points, Scan, is_lcms, spot_in
 
 FLAGS = {"1": True, "true": True, "0": False, "false": False}
@@ -18,7 +18,7 @@ def parse_mzxml(document: Document) -> Contents:
     run_flags = [FLAGS.get(step.get("centroided", "")) for step in root.iter("{*}dataProcessing")]
     run_flag = max((flag for flag in run_flags if flag is not None), default=None)
     sources = [parent.get("fileName", "") for parent in root.iter("{*}parentFile")]
-    elements = list(root.iter("{*}scan"))
+    elements = spectrum_elements(root, "scan", nested=True)
     source_spot = spot_in(sources[0]) if len(sources) == len(elements) == 1 else ""
 
     scans = []
@@ -32,7 +32,9 @@ def parse_mzxml(document: Document) -> Contents:
                 partial(_decode, arrays),
                 index,
                 element.get("num", ""),
-                spot=attribute(element, "maldi", "spotID") or source_spot,
+                spot=next(
+                    (place.get("spotID", "") for place in element.iterchildren("{*}maldi")), source_spot
+                ),
                 centroided=FLAGS.get(element.get("centroided", ""), run_flag),
                 # Converters write one pair of zeros for a scan without peaks.
                 empty=count == 0 and all(len(array.text.strip()) <= 32 for array in arrays.values()),

@@ -47,9 +47,10 @@ def tidy_labels(cells: Sequence[str], notes: list[str]) -> list[str]:
         return unify(cells, "label", notes)
     numbers = with_points(cells)
     if numbers is None:
+        doubtful = min(cell for cell in cells if "," in cell)
         raise InputError(
-            f"the commas in the labels {listing(sorted({cell for cell in cells if ',' in cell}), 3)} may be decimal "
-            "marks or thousands separators. Write all labels with decimal points and no separators."
+            f'the label "{doubtful}" may have a decimal comma or a thousands separator. '
+            "Write all labels with decimal points and without thousands separators."
         )
     return unify(numbers, "label", notes, numeric=True)
 

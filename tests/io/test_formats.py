@@ -98,7 +98,8 @@ def test_written_mzml_reads_back(tmp_path, clean, centroided):
 
 
 def test_parameter_groups_are_followed(save, mzml):
-    groups = '<referenceableParamGroup id="g"><cvParam accession="MS:1000511" value="2"/></referenceableParamGroup>'
+    level = '<cvParam accession="MS:1000511" value="2"/>'
+    groups = f'<referenceableParamGroup id="g">{level}</referenceableParamGroup>'
     fragment = ('id="a"', MZ, [1, 2, 3], '<referenceableParamGroupRef ref="g"/>')
     spectra = read(save("a.mzML", mzml(fragment, ('id="b"', MZ, [4, 5, 6]), header=groups)))
     assert [spectrum.id for spectrum in spectra] == ["b"]

@@ -15,15 +15,15 @@ from msfeat import InputError
 from msfeat.io import describe, is_sheet, read, read_study, write_xlsx
 
 ROUNDS = int(os.environ.get("MSFEAT_FUZZ_ROUNDS", 60))
-WORDS = b'|0|-1|1e999|1e-999|nan|99999999999999999999999|"|,|;|\t|\n|\r|\0|#|<|>|&|\xff|\xc2\xb2|.|=| |\xd9\xa3'.split(
-    b"|"
-)
+NUMBERS = [b"", b"0", b"-1", b"1e999", b"1e-999", b"nan", b"9" * 23]
+WORDS = NUMBERS + b'"|,|;|\t|\n|\r|\0|#|<|>|&|\xff|\xc2\xb2|.|=| |\xd9\xa3'.split(b"|")
 SPECTRA = [
     *("zlib.mzML", "np_lin_pic.mzML", "plate.mzML", "gz.mzML.gz", "x_z64.mzXML", "x_ok.mzXML", "d_ok.mzData"),
     *("preamble.txt", "semicolon_decimal_comma.csv", "unicode_text.txt"),
 ]
 SMALL = {
-    "ciphergen": "<spectrum><massCalibrationA>2.5e8</massCalibrationA><massCalibrationB>-0.0068</massCalibrationB>"
+    "ciphergen": "<spectrum><massCalibrationA>2.5e8</massCalibrationA>"
+    "<massCalibrationB>-0.0068</massCalibrationB>"
     "<massCalibrationT0>-5e-7</massCalibrationT0><massCalibrationU>20000</massCalibrationU>"
     "<tofDataNumSamples>4</tofDataNumSamples><tofDataTimeZero>0</tofDataTimeZero>"
     "<tofDataTimeDelta>4e-6</tofDataTimeDelta><tofDataSamples>1 2 3 4</tofDataSamples></spectrum>",
@@ -88,8 +88,10 @@ def test_spectrum_files(save, odd, name):
 def test_bruker_parameters(save, odd, tmp_path):
     shutil.copy(odd / "bruker_ok/fid", tmp_path)
     data = (odd / "bruker_ok/acqu").read_bytes() + (
-        b"\n##$HPClUse= yes\n##$HPClBLo= 9\n##$HPClBHi= 9000\n##$HPClOrd= 1\n##$HPCStr= <V1.0VectorDouble 2 0.1 1e-5>\n"
-        b"##$NTBCal= <V1.0CTOF2CalibrationConstants 30000 2 270 2300000 -0.4 0.002 1.5>\n##$AQ_DATE= <2020-01-02>"
+        b"\n##$HPClUse= yes\n##$HPClBLo= 9\n##$HPClBHi= 9000\n##$HPClOrd= 1\n"
+        b"##$HPCStr= <V1.0VectorDouble 2 0.1 1e-5>\n"
+        b"##$NTBCal= <V1.0CTOF2CalibrationConstants 30000 2 270 2300000 -0.4 0.002 1.5>\n"
+        b"##$AQ_DATE= <2020-01-02>"
     )
     assert read(save("acqu", data))
     for mutant in mutants(data, "acqu"):

@@ -49,6 +49,8 @@ def test_files_past_a_limit_are_refused_in_bounded_memory(save, mzml, odd, tmp_p
         save("f.mzML", "<mzML>" + "<a>" * 100_000): "nested",
         save("g.gz", gzip.compress(b"<mzML>") + gzip.compress(b"<a/>" * 2**20) * 20): "XML tags",
         save("h.gz", gzip.compress(b"1 1\n" * 2**20) * 11): "limit of 10,000,000",
+        save("i.mzML", "<mzML>" + "<spectrum/>" * 200_000 + "</mzML>"): "more spectra",
+        save("j.mzML", "<mzML><spectrum><spectrum/></spectrum></mzML>"): "inside another",
         odd / "len_2e9.mzML": "limit of 10,000,000",
         tmp_path / "sheet.xlsx": "inflates past",
         save("sheet.csv", "file,label" + "," * 3_000_000): "more columns",

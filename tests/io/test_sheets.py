@@ -167,7 +167,7 @@ def test_problems_are_named(study, text, message):
         '"label" "2022.46" "1234.5" / "A" "x" -1,5 1200,25 / "B" "y" NaN 3'.replace(" / ", "\n").replace(
             " ", "\t"
         ),
-        'name,"2,022.46",1234.5 Da,label / A,-1.5,"1,200.25",x / B,,3,y / Total,-1.5,1203.25, / Measured in May,,,',
+        'name,"2,022.46",1234.5 Da,label / A,-1.5,"1,200.25",x / B,,3,y / Total,-1.5,9, / In May,,,',
     ],
 )
 def test_tables(study, text):
