@@ -10,7 +10,7 @@ from msfeat.models.jit import kernel, subroutine
 from msfeat.models.screening import Screen, estimate_gradients, strongest_column
 from msfeat.spectra import Floats, Ints
 
-# A product with the residual below this share of the target's length is rounding: the fit is exact.
+# A product with the residual below this share of the target's length is rounding.
 _ROUNDING = 1e-11
 # A column leaves if that costs less than this share of what the last one gained (Zhang 2008).
 _BACKWARD_SHARE = 0.5
@@ -52,7 +52,7 @@ def step_pursuits(
         column, gradient = strongest_column(screen, design, fit, state.residual[fit])
         norm = design.sd[fit, column] * design.scale[fit, column]
         strength = gradient * np.sqrt(rows) / norm if gradient > 0 else 0.0
-        if strength <= max(epsilon, _ROUNDING * np.sqrt(dot(y, y, rows))):
+        if strength <= epsilon + _ROUNDING * np.sqrt(dot(y, y, rows)):
             state.strength[fit] = 0.0
             continue
         state.strength[fit] = strength

@@ -116,7 +116,7 @@ def _take_step(w: WorkingSet, ridge: float) -> bool:
     size = w.state[ACTIVE]
     descent = dot(w.step, w.step, size)
     solve_upper(w.factor, size, w.step)
-    longest, blocker = 1.0, -1
+    longest, blocker = 1.0, size
     for p in range(1, size):
         if w.sign[p] * w.step[p] < 0 and abs(w.beta[p]) <= longest * abs(w.step[p]):
             longest, blocker = abs(w.beta[p] / w.step[p]), p
@@ -125,7 +125,7 @@ def _take_step(w: WorkingSet, ridge: float) -> bool:
         w.beta[p] += length * w.step[p]
     if length < longest:
         w.state[STALE] = 1
-    elif blocker >= 0:
+    elif blocker < size:
         deactivate(w, blocker)
         return False
     return True
