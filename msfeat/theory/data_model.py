@@ -15,6 +15,9 @@ from msfeat.theory.links import Link, adversarial_labels
 
 Seed = int | np.random.Generator
 
+# Smaller values would underflow when squared, which is inexact and slow.
+_NEGLIGIBLE_TAIL = 1e-100
+
 
 class Sample(NamedTuple):
     """`x` is samples x channels, `y` the observed labels, `amounts` the hidden samples x proteins."""
@@ -32,7 +35,8 @@ def gaussian_peaks(channels: int, centers: ArrayLike, widths: ArrayLike, heights
     center, width, height = (np.asarray(v, dtype=float).reshape(-1, 1) for v in (centers, widths, heights))
     if not np.all(width > 0) or {width.size, height.size} - {1, center.size}:
         raise InputError("Give positive widths, and one width and height for all peaks or for each.")
-    return height * np.exp(-(((np.arange(channels) - center) / width) ** 2))
+    shape = np.exp(-(((np.arange(channels) - center) / width) ** 2))
+    return height * np.where(shape > _NEGLIGIBLE_TAIL, shape, 0)
 
 
 def covariance_root(covariance: ArrayLike) -> Floats:
