@@ -1,34 +1,63 @@
 """The report of a run. It draws results and computes nothing."""
 
-from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-from msfeat.errors import require
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from msfeat.results import Analysis
 
+__all__ = ["draw_figure", "summary_html", "write_report"]
 
-def summary_html(analysis: "Analysis") -> str:
-    return f"<p><b>{escape(analysis.summary['verdict'])}</b>: {escape(analysis.summary['reason'])}</p>"
+# The worksheets, in the order in which a reader needs them.
+SHEETS = (
+    "candidates",
+    "annotations",
+    "measures",
+    "predictions",
+    "coefficients",
+    "batch_effects",
+    "batches",
+    "audit",
+    "flow",
+    "molecules",
+    "peaks",
+    "qc",
+)
+
+
+def write_report(analysis: "Analysis", folder: str | Path) -> None:
+    """Write report.html, figures/ and results.xlsx into an existing, empty folder."""
+    from msfeat.io import write_xlsx
+    from msfeat.report.figures import render_all
+    from msfeat.report.page import render_page
+    from msfeat.report.view import View
+    from msfeat.tables import as_columns
+
+    view, folder = View(analysis), Path(folder)
+    figures = render_all(view)
+    (folder / "figures").mkdir()
+    for name, svg in figures.items():
+        (folder / "figures" / f"{name}.svg").write_bytes(svg)
+    (folder / "report.html").write_bytes(render_page(view, figures).encode(errors="replace"))
+    # A workbook gets passed on without its report, so it opens on the verdict.
+    lines = [view.verdict.headline, view.summary["reason"], view.verdict.advice, *view.summary["warnings"]]
+    tables = {name: analysis.tables[name] for name in SHEETS if analysis.tables.get(name)}
+    write_xlsx(folder / "results.xlsx", {"verdict": as_columns({"verdict": lines})} | tables)
 
 
 def draw_figure(analysis: "Analysis", name: str) -> "Figure":
-    from matplotlib.figure import Figure
+    """One figure, by its file name in figures/ without the extension. Raises InputError for another name."""
+    from msfeat.report.figures import draw
+    from msfeat.report.view import View
 
-    require(name == "spectra", f"No figure {name!r}. There are: spectra.")
-    figure = Figure()
-    figure.subplots().plot(analysis.arrays["mz"], analysis.arrays["group_means"].T)
-    return figure
+    return draw(View(analysis), name)
 
 
-def write_report(analysis: "Analysis", folder: Path) -> None:
-    from msfeat.io import write_xlsx
+def summary_html(analysis: "Analysis") -> str:
+    """The verdict, the performance and the best supported candidates, for a notebook."""
+    from msfeat.report.notebook import fragment
+    from msfeat.report.view import View
 
-    (folder / "figures").mkdir()
-    draw_figure(analysis, "spectra").savefig(folder / "figures" / "spectra.svg")
-    (folder / "report.html").write_text(summary_html(analysis), encoding="utf-8")
-    write_xlsx(folder / "results.xlsx", {"candidates": analysis.tables["candidates"]})
+    return fragment(View(analysis))

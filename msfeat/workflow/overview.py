@@ -67,6 +67,7 @@ def overview(measured: Measured, design: Design, batch_names: list[str]) -> tupl
         "subject": cohort.subjects,
         "label": [label[subject] for subject in cohort.subjects],
         "batch": batch_names,
+        "pair": np.full(len(design), -1) if design.pair is None else design.pair,
         "group": group,
         "y": design.y,
         **{f"pc{i + 1}": scores[:, i] * np.sqrt(power[i] * len(design)) for i in range(2)},

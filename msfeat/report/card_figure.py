@@ -1,0 +1,149 @@
+"""The figure of an evidence card: a molecule's ions, its amount in each subject, and its effect by batch."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from msfeat.report.canvas import VECTOR_POINTS, WIDE_IN, Canvas, as_line, dots, segments
+from msfeat.report.style import GREY, INK, PALE, look
+from msfeat.report.view import Record, View, records
+from msfeat.report.words import short
+from msfeat.spectra import Floats
+
+SHOWN_IONS, SHOWN_BATCHES = 6, 8
+# In peak widths: how far a window reaches on each side of its ions, and the gap between two windows.
+REACH, GAP = 2.5, 0.6
+# A neighbouring peak may be this many times as high as the ion before it is cut off.
+HEADROOM = 1.8
+ROW_IN, BARE_LEFT_IN = 0.3, 0.14
+# Multiples of the golden ratio spread points evenly, and the same way every time.
+JITTER_STEP = 0.6180339887
+
+
+def _windows(ions: list[Record]) -> list[tuple[float, float, float]]:
+    """The m/z ranges around the ions, joined where they meet, each with its peak width."""
+    windows: list[tuple[float, float, float]] = []
+    for ion in sorted(ions, key=lambda ion: ion["mz"]):
+        width = ion["mz_high"] - ion["mz_low"]
+        low, high = ion["mz"] - REACH * width, ion["mz"] + REACH * width
+        if windows and low < windows[-1][1]:
+            low, end, width = windows.pop()
+            high = max(high, end)
+        windows.append((low, high, width))
+    return windows
+
+
+def _scaled_means(view: View, mz: Floats, ions: list[Record]) -> Floats:
+    """Groups x `mz`, from 0 to 1."""
+    means = np.array([np.interp(mz, view.arrays["mz"], mean) for mean in view.arrays["group_means"]])
+    means -= means.min() if view.logged else min(means.min(), 0)
+    own = np.interp([ion["mz"] for ion in ions if mz[0] <= ion["mz"] <= mz[-1]], mz, means.max(axis=0))
+    means /= max(min(means.max(), HEADROOM * own.max()), 1e-30)
+    return np.where(means <= 1 + 1e-6, means, np.nan)
+
+
+def _ion_ticks(axes: Axes, ions: list[Record], places: Floats, length: float) -> None:
+    """A dotted line at every ion, and a label on as many as fit, the highest first."""
+    axes.plot(*segments(places, places, 0, 1), color=GREY, linewidth=0.6, linestyle=":", zorder=1)
+    ticks: dict[float, str] = {}
+    for ion, place in zip(ions, places, strict=True):
+        if all(abs(place - other) > 0.13 * length for other in ticks):
+            ticks[place] = f"{ion['mz']:.0f}\n{ion['form'].replace('sinapinic acid', 'SA') or 'main'}"
+    axes.set_xticks(list(ticks), list(ticks.values()), size=7)
+
+
+def _ions(axes: Axes, view: View, candidate: Record) -> None:
+    """Windows side by side on one broken axis: separate axes for each would cost more than all the rest."""
+    peaks = records(view.where("peaks", "molecule", candidate["molecule"]))
+    ions = sorted(peaks, key=lambda ion: (bool(ion["form"]), -ion["height"]))[:SHOWN_IONS]
+    windows, start = _windows(ions), 0.0
+    length = sum((high - low) / width + GAP for low, high, width in windows) - GAP
+    knots_mz, knots, curves = [], [], []
+    for low, high, width in windows:
+        end = start + (high - low) / width
+        steps = int(12 * (end - start))
+        means = _scaled_means(view, np.linspace(low, high, steps), ions)
+        curves += [np.vstack([np.linspace(start, end, steps), means]), np.full((1 + len(means), 1), np.nan)]
+        axes.text((start + end) / 2, 1.06, f"{high - low:.3g} Da", ha="center", size=6.5, color=GREY)
+        knots_mz += [low, high]
+        knots += [start, end]
+        start = end + GAP
+    x, *lines = np.hstack(curves)
+    for line, style in zip(lines, view.looks, strict=True):
+        axes.plot(x, line, **as_line(style))
+    for level, colour in ((-0.14, INK), (1.03, PALE)):
+        axes.plot(*segments(knots[::2], knots[1::2], level, level), color=colour, lw=0.6, clip_on=False)
+    _ion_ticks(axes, ions, np.interp([ion["mz"] for ion in ions], knots_mz, knots), length)
+    for row, colour in zip(records(view.table("coefficients")), view.coefficient_colours, strict=True):
+        if row["molecule"] == candidate["molecule"] and any(w[0] <= row["mz"] <= w[1] for w in windows):
+            marker = "^" if row["coefficient"] > 0 else "v"
+            axes.plot(np.interp(row["mz"], knots_mz, knots), -0.07, marker, color=colour, markersize=5)
+    axes.set(xlim=(0, length), ylim=(-0.14, 1.14), yticks=[])
+    axes.spines[["left", "bottom"]].set_visible(False)
+
+
+def _name_rows(axes: Axes, names: list[str], colours: list[str]) -> None:
+    """Rows from the top down, each under its name, so that a long name needs no margin."""
+    for row, (name, colour) in enumerate(zip(names, colours, strict=True)):
+        axes.text(0, row - 0.3, name, color=colour, size=7, transform=axes.get_yaxis_transform())
+    axes.set(ylim=(len(names) - 0.6, -0.65), yticks=[])
+    axes.spines["left"].set_visible(False)
+
+
+def _amounts_by_class(axes: Axes, view: View, amounts: Floats) -> None:
+    subjects = view.tables["subjects"]
+    group = subjects["group"]
+    place = group + 0.42 * (np.arange(group.size) * JITTER_STEP % 1 - 0.5)
+    if view.summary["paired"] and group.size <= VECTOR_POINTS:
+        order = np.lexsort((group, subjects["pair"]))
+        same = np.flatnonzero(np.diff(subjects["pair"][order]) == 0)
+        first, second = order[same], order[same + 1]
+        links = segments(amounts[first], amounts[second], place[first], place[second])
+        axes.plot(*links, color=PALE, linewidth=0.4)
+    for index, style in enumerate(view.looks):
+        dots(axes, amounts[group == index], place[group == index], style)
+    rows = np.arange(len(view.groups))
+    middle = [np.median(amounts[group == index]) for index in rows]
+    axes.plot(*segments(middle, middle, rows - 0.25, rows + 0.25), color=INK)
+    _name_rows(axes, [short(name) for name in view.groups], [style["color"] for style in view.looks])
+
+
+def _batch_rows(view: View, candidate: Record) -> list[Record]:
+    """The largest batches, by name."""
+    rows = records(view.where("batch_effects", "molecule", candidate["molecule"]))
+    return sorted(
+        sorted(rows, key=lambda row: -row["subjects"])[:SHOWN_BATCHES], key=lambda row: row["batch"]
+    )
+
+
+def _effects(axes: Axes, candidate: Record, batches: list[Record]) -> None:
+    overall = [candidate[f"log2_fold_change{end}"] for end in ("", "_low", "_high")]
+    value, low, high = np.array([*([b["log2_fold_change"], b["low"], b["high"]] for b in batches), overall]).T
+    rows = np.arange(value.size)
+    axes.plot([0, 0], [-1, value.size], color=PALE, linewidth=0.7, linestyle="--")
+    axes.plot(*segments(low, high, rows, rows), color=INK, linewidth=0.8)
+    axes.plot(value[:-1], rows[:-1], "s", color=GREY, markersize=3.5)
+    axes.plot(value[-1], rows[-1], "D", color=INK)
+    names = [f"{short(batch['batch'], 20)} (n = {batch['subjects']})" for batch in batches]
+    _name_rows(axes, [*names, "Overall"], [INK] * value.size)
+
+
+def card(view: View, candidate: Record) -> Figure:
+    batches = _batch_rows(view, candidate)
+    widths = np.array([1.6 * view.profile, 1.0, 0.9 * bool(batches)])
+    edges = np.append(0, widths.cumsum() / widths.sum())
+    key = list(zip(view.groups, map(as_line, view.looks), strict=True)) * (view.continuous and view.profile)
+    height_in = min(max(1.75, 0.55 + ROW_IN * max(len(view.groups), len(batches) + 1)), 9)
+    canvas = Canvas(WIDE_IN, height_in, key, view.verdict.caution * (not candidate["supported"]))
+    if view.profile:
+        _ions(canvas.panel("", "Mean intensity (scaled)", (0, edges[1]), left_in=0.24), view, candidate)
+    amounts = view.arrays["candidate_log2"][:, candidate["column"]]
+    name = f"{'Log' if view.logged else 'log₂'} amount, m/z {candidate['mz']:.0f}"
+    if view.continuous:
+        axes = canvas.panel("Outcome", name, (edges[1], edges[2]))
+        dots(axes, view.tables["subjects"]["y"], amounts, look(0) | {"color": INK, "alpha": 0.55})
+    else:
+        _amounts_by_class(canvas.panel(name, "", (edges[1], edges[2]), left_in=BARE_LEFT_IN), view, amounts)
+    if batches:
+        _effects(canvas.panel(view.effect_name, "", (edges[2], 1), left_in=BARE_LEFT_IN), candidate, batches)
+    return canvas.figure

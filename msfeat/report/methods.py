@@ -1,0 +1,204 @@
+"""The methods section, written from the settings and the summary of what really ran."""
+
+from msfeat.report.view import View
+from msfeat.report.words import counted, listed, significant
+
+TRANSFORMS = {"sqrt": "square-root transformed", "log": "log-transformed"}
+SMOOTHERS = {"savitzky_golay": "Savitzky-Golay", "gaussian": "Gaussian"}
+BASELINES = {"snip": "SNIP", "tophat": "top-hat"}
+NORMALIZATIONS = {
+    "tic": "normalized to their total ion current",
+    "median_ratio": "normalized to their total ion current and then, if enough peaks were common to the "
+    "cohort, by the median ratio of their peak amounts to the cohort's",
+}
+LOSSES = {"logistic": "logistic", "square": "squared", "hinge": "smoothed hinge"}
+CONSTRAINTS = {"l1": "an ℓ1 (lasso)", "weighted_l1": "a weighted ℓ1", "elastic_net": "an elastic-net"}
+FIXED_BY = {
+    "radius": "radius",
+    "sparsity": "sparsity",
+    "epsilon": "threshold ε",
+    "n_features": "feature count",
+}
+
+
+def _sentences(*parts: str | bool) -> str:
+    return " ".join(part for part in parts if isinstance(part, str) and part)
+
+
+def _strata(view: View) -> str:
+    return " within pairs" if view.summary["paired"] else " within batches" * (view.summary["batches"] > 1)
+
+
+def _fixed(view: View) -> list[str]:
+    model = view.settings["model"]
+    return [f"{name} = {model[key]}" for key, name in FIXED_BY.items() if model.get(key) is not None]
+
+
+def _study(view: View) -> str:
+    s, qc = view.summary, view.tables["qc"]
+    outcome = "a continuous outcome" if view.continuous else f"the classes {listed(view.classes)}"
+    return _sentences(
+        f"We analysed {counted(s['spectra'], 'spectrum', 'spectra')} of {counted(s['subjects'], 'subject')}"
+        + f" in {s['batches']} batches" * (s["batches"] > 1)
+        + f" for {outcome} with msfeat {s['versions']['msfeat']} (random seed {s['seed']}).",
+        view.binary and f"The positive class was {view.classes[1]}.",
+        bool(left := qc["excluded"].sum())
+        and f"Of the {qc['excluded'].size:,} spectra listed, {left:,} "
+        f"{'was' if left == 1 else 'were'} excluded.",
+        s["spectra"] > s["subjects"] and "Replicate spectra were averaged per subject.",
+        "The subject was the unit of every split, test and interval"
+        + ", and matched subjects were kept in the same fold" * s["paired"]
+        + ".",
+    )
+
+
+def _spectrum_steps(view: View) -> list[str]:
+    p = view.settings["preprocess"]
+    aligned = p["align"] and f"aligned to the cohort's common peaks (by at most {p['max_shift_ppm']:g} ppm)"
+    if not view.profile:
+        steps = [aligned, f"binned with a tolerance of {significant(p.get('tolerance_ppm'), 4)} ppm"]
+    else:
+        grid = (
+            "the instrument's own channels"
+            if p["grid"] == "native"
+            else f"a grid of {p['channels_per_width']} channels per peak width"
+        )
+        steps = [
+            aligned,
+            f"resampled to {grid} from m/z {p['mz_min']:g} to {p['mz_max']:g}",
+            TRANSFORMS.get(p["transform"]),
+            p["smoothing"] in SMOOTHERS
+            and f"smoothed ({SMOOTHERS[p['smoothing']]}, half-window {p['smoothing_half_window']} channels)",
+            p["baseline"] in BASELINES
+            and f"baseline-corrected ({BASELINES[p['baseline']]}, half-window "
+            f"{p['baseline_half_window']} channels)",
+        ]
+    return [step for step in (*steps, NORMALIZATIONS.get(p["normalization"])) if step]
+
+
+def _preprocessing(view: View) -> str:
+    s, table = view.summary, view.settings["preprocess"].get("table_kind") == "peaks"
+    return _sentences(
+        f"The values of the peak table were used as given, as {'logarithms' if view.logged else 'intensities'}."
+        if table
+        else f"{'Spectra' if view.profile else 'Peak lists'} were {listed(_spectrum_steps(view))}.",
+        view.profile
+        and "Peaks, overlapping ones included, were fitted jointly to the subjects' spectra, which gave each "
+        "peak an amount in every spectrum.",
+        f"The {counted(s['peaks'], 'peak')} formed a dictionary of {counted(s['molecules'], 'molecule')}: "
+        "peaks were grouped when their amounts correlated and their masses fitted a charge state, an adduct "
+        "or a shoulder.",
+        not view.logged
+        and "Each molecule's amount was pooled over its ions and put on a generalized log scale.",
+    )
+
+
+def _model(view: View) -> str:
+    features, model = view.settings["features"], view.settings["model"]
+    pooled = features["source"] == "molecules"
+    inputs = "molecules' amounts" if pooled else f"{view.arrays['mz'].size:,} channels"
+    method = {
+        "sparse": f"A linear model was fitted with the {LOSSES[model['loss']]} loss under "
+        f"{CONSTRAINTS[model['constraint']]} constraint",
+        "greedy": "A linear model was fitted by greedy least squares"
+        + " with backward steps" * model["backward"],
+        "spa": "A linear model was fitted by Sparse Proteomics Analysis",
+    }[model["method"]]
+    return _sentences(
+        f"{method} on the standardized {inputs}"
+        + ", weighted by the share of their variance that is not noise" * _weighted(view)
+        + ", for each class against the rest" * (len(view.classes) > 2)
+        + ".",
+        bool(features["prior_weights"]) and "Prior weights were applied to the m/z ranges in the settings.",
+        pooled
+        and features["shared_factors"]
+        and "Outlying amounts were drawn in, and each molecule was also offered with the factors that many "
+        "molecules share removed.",
+        f"Its sparsity was fixed in advance ({listed(_fixed(view))})."
+        if _fixed(view)
+        else f"Its sparsity was tuned by inner cross-validation (up to {view.settings['validation']['inner_folds']} "
+        "folds).",
+        not view.continuous
+        and "Scores were calibrated to probabilities by Platt scaling on the inner folds.",
+    )
+
+
+def _weighted(view: View) -> bool:
+    return view.profile and view.settings["features"]["standardization"] == "weighted"
+
+
+def _leakage(view: View) -> str:
+    features = view.settings["features"]
+    once = [
+        "m/z grid" * view.profile,
+        "mass reference" * view.settings["preprocess"]["align"],
+        "peak dictionary",
+        "noise weights" * _weighted(view),
+    ]
+    refitted = [
+        "standardization",
+        "shared factors" * (features["source"] == "molecules" and features["shared_factors"]),
+        "selection",
+        "tuning" * (not _fixed(view)),
+        "calibration" * (not view.continuous),
+    ]
+    once = list(filter(None, once))
+    return _sentences(
+        f"The {listed(once)} {'were' if len(once) > 1 else 'was'} learned once from the whole cohort, without "
+        f"labels; {listed(list(filter(None, refitted)))} were refitted inside every fold.",
+        view.binary
+        and "So was the threshold on the model's score: it lay where that fold's calibrated probability "
+        f"equalled the positive class's share of the study ({significant(view.summary['threshold'])}), "
+        "a rule that was not tuned on held-out predictions.",
+    )
+
+
+def _validation(view: View) -> str:
+    s, covariates = view.summary, view.settings["study"]["covariates"]
+    return _sentences(
+        f"Performance was estimated by stratified, nested {s['folds']}-fold cross-validation with "
+        f"{counted(len(s['repeats']), 'repeat')}, from each subject's mean held-out score.",
+        _leakage(view),
+        f"The 95% interval of the {view.measure} allows for the dependence between folds (variance inflated "
+        f"{significant(s['variance_inflation'])}-fold, as estimated from the permutations)"
+        + " and for the variance between repeats" * (len(s["repeats"]) > 1)
+        + ".",
+        f"Significance was tested with {view.arrays['permutation_null'].size:,} permutations of the labels"
+        f"{_strata(view)} (at most {view.settings['validation']['permutations']:,}, stopping early once p was "
+        "clearly large). Each repeated the splitting, standardization, selection and fitting; the statistic "
+        "was the best held-out correlation of score and outcome along an untuned path of models.",
+        bool(s["covariates"])
+        and f"Models of the covariates ({listed(covariates)}), alone and with the spectra, were compared on "
+        "the same folds.",
+    )
+
+
+def _markers(view: View) -> str:
+    s, markers = view.summary, view.settings["markers"]
+    covariates = view.settings["study"]["covariates"]
+    factors = markers["shared_factors"] and s["shared_factors"]
+    return _sentences(
+        "Apart from the classifier, each molecule was tested for association with the outcome"
+        + f", adjusted for {listed(covariates)}" * bool(covariates)
+        + f", both plainly and after removing {counted(s['shared_factors'], 'shared factor')}" * bool(factors)
+        + f", against a null distribution pooled over molecules from {markers['permutations']:,} permutations"
+        f"{_strata(view)}.",
+        "Evidence that a stronger neighbouring or correlated molecule could explain was discounted.",
+        "The q-values come from a conservative, weighted Benjamini-Hochberg procedure; a molecule counted as "
+        f"supported at q ≤ {markers['q_threshold']:g}, unless the study was too small or confounded.",
+        "Effect sizes are least-squares estimates, with 95% intervals that are not corrected for selection.",
+        f"Stability is the share of {view.settings['validation']['subsamples']:,} random halves of the "
+        "subjects in which the model selected the molecule.",
+        "annotations" in view.tables
+        and f"Possible identities were matched by {'monoisotopic' if markers['monoisotopic'] else 'average'} "
+        f"mass within {markers['tolerance_ppm']:g} ppm, and were not confirmed.",
+    )
+
+
+def methods_paragraphs(view: View) -> list[str]:
+    """Plain text."""
+    return [
+        _sentences(_study(view), _preprocessing(view)),
+        _sentences(_model(view), _validation(view)),
+        _markers(view),
+    ]

@@ -1,0 +1,128 @@
+"""How well the classifier does on held-out subjects."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from msfeat.report.canvas import NARROW_IN, Canvas, Key, as_line, dots, segments
+from msfeat.report.style import COLOURS, GREY, PALE, look
+from msfeat.report.view import View
+from msfeat.report.words import interval, known, number, probability
+from msfeat.tables import Columns
+
+HEIGHT_IN = 2.6
+CHANCE: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 0.7}
+
+
+def _panel(view: View, xlabel: str, ylabel: str, key: Key = ()) -> tuple[Figure, Axes]:
+    canvas = Canvas(NARROW_IN, HEIGHT_IN, key, view.verdict.caution)
+    return canvas.figure, canvas.panel(xlabel, ylabel)
+
+
+def _unit_square(view: View, xlabel: str, ylabel: str) -> tuple[Figure, Axes]:
+    key = [] if view.binary else list(zip(view.classes, map(as_line, view.looks), strict=True))
+    figure, axes = _panel(view, xlabel, ylabel, key)
+    axes.set_xlim(-0.02, 1.02)
+    axes.set_ylim(-0.02, 1.02)
+    axes.set_xticks([0, 0.5, 1])
+    axes.set_yticks([0, 0.5, 1])
+    return figure, axes
+
+
+def _by_class(view: View, name: str) -> Iterator[tuple[Columns, dict[str, Any], int]]:
+    """The rows of each class that has a curve, its look and its index."""
+    for index, label in enumerate(view.classes):
+        rows = view.where(name, "class", label)
+        if rows["class"].size:
+            yield rows, view.looks[index], index
+
+
+def _headline(view: View) -> str:
+    s, name = view.summary, view.summary["measure"]
+    mean = "Mean " if len(view.classes) > 2 else ""
+    return f"{mean}{view.measure} {number(s[name])} ({interval(s[name + '_low'], s[name + '_high'])})"
+
+
+def roc(view: View) -> Figure:
+    figure, axes = _unit_square(view, "1 − specificity", "Sensitivity")
+    axes.plot([0, 1], [0, 1], **CHANCE)
+    for rows, style, _ in _by_class(view, "roc"):
+        x = rows["false_positive_rate"]
+        axes.plot(x, rows["sensitivity"], **as_line(style))
+        if view.binary:
+            axes.fill_between(x, rows["low"], rows["high"], color=style["color"], alpha=0.15, linewidth=0)
+    if known(view.summary.get("specificity")):
+        axes.plot(1 - view.summary["specificity"], view.summary["sensitivity"], "ko")
+    axes.text(1, 0.03, _headline(view), ha="right")
+    return figure
+
+
+def precision_recall(view: View) -> Figure:
+    figure, axes = _unit_square(view, "Sensitivity (recall)", "Positive predictive value (precision)")
+    for rows, style, _ in _by_class(view, "roc"):
+        axes.plot(rows["sensitivity"], rows["precision"], **as_line(style))
+        if view.binary:
+            # Calling everybody positive has the precision of chance.
+            axes.plot([0, 1], [rows["precision"][-1]] * 2, **CHANCE)
+    return figure
+
+
+def calibration(view: View) -> Figure:
+    figure, axes = _unit_square(view, "Predicted probability", "Observed share")
+    axes.plot([0, 1], [0, 1], **CHANCE)
+    for rows, style, _ in _by_class(view, "calibration"):
+        x = rows["predicted"]
+        axes.plot(*segments(x, x, rows["low"], rows["high"]), color=style["color"], linewidth=0.7, alpha=0.6)
+        axes.plot(x, rows["observed"], **style)
+    return figure
+
+
+def predicted_observed(view: View) -> Figure:
+    figure, axes = _panel(view, "Observed outcome", "Predicted outcome (held out)")
+    observed = view.tables["subjects"]["y"]
+    axes.plot(*[[observed.min(), observed.max()]] * 2, **CHANCE)
+    dots(axes, observed, view.tables["predictions"]["score"], look(0))
+    axes.text(0.03, 0.96, _headline(view), transform=axes.transAxes)
+    return figure
+
+
+def permutation(view: View) -> Figure:
+    observed = {"color": COLOURS[1], "linewidth": 1.6}
+    key: Key = [
+        ("Shuffled", {"color": PALE, "linewidth": 5}),
+        (f"True labels (p = {probability(view.summary['p_value'])})".replace("= <", "< "), observed),
+    ]
+    figure, axes = _panel(view, "Held-out correlation of score and outcome", "Shuffles", key)
+    null = view.arrays["permutation_null"]
+    counts, edges = np.histogram(null[np.isfinite(null)], bins=16)
+    axes.fill(np.repeat(edges, 2), np.r_[0, np.repeat(counts, 2), 0], color=PALE, linewidth=0)
+    axes.set_ylim(0, 1.1 * max(counts.max(), 1))
+    axes.yaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
+    if known(view.summary["permutation_statistic"]):
+        axes.plot([view.summary["permutation_statistic"]] * 2, axes.get_ylim(), **observed)
+    return figure
+
+
+def _trend(view: View, x: Any, performance: Any, xlabel: str) -> Figure:
+    figure, axes = _panel(view, xlabel, f"Held-out {view.measure}")
+    chance, right = 0.0 if view.continuous else 0.5, 1.08 * x.max()
+    axes.plot([0, right], [chance] * 2, **CHANCE)
+    axes.plot(x, performance, **look(0))
+    axes.set_xlim(0, right)
+    axes.set_ylim(np.nanmin(np.append(performance, chance)) - 0.05, 1.02)
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    return figure
+
+
+def panel_size(view: View) -> Figure:
+    curve = view.tables["panel_curve"]
+    return _trend(view, curve["size"], curve["performance"], "Most molecules allowed in the panel")
+
+
+def learning_curve(view: View) -> Figure:
+    curve = view.tables["learning_curve"]
+    return _trend(view, curve["subjects"], curve["performance"], "Subjects used for training")

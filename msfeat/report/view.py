@@ -1,0 +1,91 @@
+"""An analysis, with the questions that the figures and the page both ask of it."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from msfeat.report.style import COLOURS, GREY, look
+from msfeat.report.words import MEASURES, VERDICTS
+from msfeat.results import Analysis
+from msfeat.tables import Columns, take
+
+Record = dict[str, Any]
+
+# Without a finding, a few cards show what the classifier leaned on; a dozen would look like a result.
+CARDS, CARDS_WITHOUT_FINDING = 12, 4
+
+
+def records(table: Columns, limit: int | None = None) -> list[Record]:
+    """The first rows of a table, as Python values."""
+    columns = [values[:limit].tolist() for values in table.values()]
+    return [dict(zip(table, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+class View:
+    def __init__(self, analysis: Analysis) -> None:
+        self.summary, self.settings, self.arrays = analysis.summary, analysis.settings, analysis.arrays
+        self.tables = analysis.tables
+        self.verdict = VERDICTS[self.summary["verdict"]]
+        self.classes: list[str] = list(self.summary["classes"])
+        self.continuous = not self.classes
+        self.binary = len(self.classes) == 2
+        self.profile = self.summary["input"] == "profile"
+        self.logged = self.settings["preprocess"].get("table_scale") == "log"
+        self.measure = MEASURES[self.summary["measure"]][0]
+        self.groups: list[str] = self.arrays["group_names"].tolist()
+
+    def table(self, name: str) -> Columns:
+        """A table, which has no columns if it is absent or empty."""
+        table = self.tables.get(name) or {}
+        return table if any(values.size for values in table.values()) else {}
+
+    def where(self, name: str, column: str, value: Any) -> Columns:
+        table = self.table(name)
+        return take(table, table[column] == value) if table else {}
+
+    @cached_property
+    def looks(self) -> list[dict[str, Any]]:
+        """How each group is drawn. The thirds of a continuous outcome run from blue through grey to red."""
+        looks = [look(index) for index in range(len(self.groups))]
+        if self.continuous and len(looks) == 3:
+            looks[1]["color"], looks[2]["color"] = GREY, COLOURS[1]
+        return looks
+
+    @cached_property
+    def molecule_candidates(self) -> list[Record]:
+        """The candidates that lie on a peak; `column` is their place in `candidate_log2`."""
+        rows = (row for row in records(self.table("candidates")) if row["molecule"] > 0)
+        return [row | {"column": column} for column, row in enumerate(rows)]
+
+    @cached_property
+    def cards(self) -> dict[str, Record]:
+        """The candidates that get an evidence card, by the name of its figure."""
+        count = CARDS_WITHOUT_FINDING if self.verdict.caution else CARDS
+        return {f"candidate_{row['rank']:02}": row for row in self.molecule_candidates[:count]}
+
+    @property
+    def effect_name(self) -> str:
+        return "Log difference" if self.logged else "log₂ fold change"
+
+    @property
+    def contrast(self) -> str:
+        """What an effect compares."""
+        if self.binary:
+            return f"{self.classes[1]} against {self.classes[0]}"
+        return "per SD of the outcome" if self.continuous else "highest class against the rest"
+
+    @property
+    def intensity_name(self) -> str:
+        scale = {"sqrt": " (square root)", "log": " (log)", "none": ""}
+        return "intensity" + scale["log" if self.logged else self.settings["preprocess"]["transform"]]
+
+    @cached_property
+    def coefficient_colours(self) -> list[str]:
+        """For each coefficient, the colour of its class; with one model, of the group that it points to."""
+        table = self.table("coefficients")
+        if not table:
+            return []
+        if len(self.classes) > 2:
+            return [self.looks[self.classes.index(name)]["color"] for name in table["class"]]
+        return [self.looks[end]["color"] for end in np.where(table["coefficient"] > 0, -1, 0)]
