@@ -20,6 +20,8 @@ from msfeat.spectra import Floats, Ints
 
 # Thinning leaves one channel of each peak, so on channels λ must go far beyond the number of features.
 _COLUMNS_PER_LAST_SPARSITY = 20
+# The support seldom exceeds this multiple of λ, so the threshold is sought among that many entries first.
+_USUAL_SUPPORT = 16
 
 
 def spa_paths(batch: Batch, settings: ModelSettings, levels: int) -> Paths:
@@ -74,23 +76,30 @@ def one_bit_directions(correlations: Floats, sparsities: Floats) -> Iterator[tup
     # Duplicate columns may differ by rounding, which must not decide between them.
     gaps = np.where(sizes > top * (1 - 1e-10), 0.0, 1 - sizes / top)
     knots = np.append(np.sort(gaps), 1.0)
-    count = np.arange(1, knots.size)
-    mean = np.cumsum(knots[:-1]) / count
-    variance = np.maximum(np.cumsum(knots[:-1] ** 2) / count - mean**2, 0)
-    height = (knots[1:] - mean) ** 2
-    ratio = np.maximum.accumulate(count * height / (height + variance + 1e-300))
+    mean, variance, ratio = _at_knots(knots[: int(_USUAL_SUPPORT * sparsities.max())])
+    if ratio[-1] < sparsities.max():
+        mean, variance, ratio = _at_knots(knots)
     for sparsity, place in zip(sparsities, np.searchsorted(ratio, sparsities * (1 - 1e-12)), strict=True):
         if place == ratio.size:
             depth = 1.0
         elif variance[place] == 0:
             depth = knots[place + 1]
         else:
-            depth = mean[place] + np.sqrt(sparsity * variance[place] / max(count[place] - sparsity, 1e-300))
+            depth = mean[place] + np.sqrt(sparsity * variance[place] / max(place + 1 - sparsity, 1e-300))
             depth = min(depth, knots[place + 1])
         support = np.flatnonzero(gaps < depth)
         values = depth - gaps[support]
         length = max(np.sqrt(values @ values), values.sum() / np.sqrt(sparsity))
         yield support, np.copysign(values / length, correlations[support])
+
+
+def _at_knots(knots: Floats) -> tuple[Floats, Floats, Floats]:
+    """For the first 1, 2, ... knots: their mean and variance, and ‖w‖₁²/‖w‖₂² at the next knot's depth."""
+    count = np.arange(1, knots.size)
+    mean = np.cumsum(knots[:-1]) / count
+    variance = np.maximum(np.cumsum(knots[:-1] ** 2) / count - mean**2, 0)
+    height = (knots[1:] - mean) ** 2
+    return mean, variance, np.maximum.accumulate(count * height / (height + variance + 1e-300))
 
 
 def _thinned(support: Ints, sizes: Floats, settings: ModelSettings) -> Ints:

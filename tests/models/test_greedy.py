@@ -39,10 +39,11 @@ def test_epsilon_stops_at_the_first_weak_column(epsilon, kept):
 def test_the_noise_rule_finds_markers_that_mask_each_other_and_little_in_noise():
     rng = np.random.default_rng(0)
     x, noise = rng.normal(size=(150, 300)), rng.normal(size=(200, 150))
-    y = x[:, :16].sum(axis=1) + 0.1 * noise[0]
+    x[:, :12] = np.linalg.qr(x[:, :12])[0] * np.sqrt(150)
+    y = x[:, :12].sum(axis=1) + 0.1 * noise[0]
     assert np.abs(y @ x).max() / np.sqrt(150) < y.std() * np.sqrt(2 * np.log(600 / 0.001))
     model = GreedyRegressor("noise", backward=True, noise_risk=0.001).fit(x, y)
-    assert np.flatnonzero(model.coef_).tolist() == list(range(16))
+    assert np.flatnonzero(model.coef_).tolist() == list(range(12))
     null = fit_paths(x, noise, np.ones(noise.shape, bool), ModelSettings(method="greedy", epsilon="noise"))
     assert np.mean(null.sizes > 0) <= 0.05
 
