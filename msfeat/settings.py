@@ -30,7 +30,8 @@ class Recipe:
     study: StudySettings = field(default_factory=StudySettings)
     preprocess: PreprocessSettings = field(default_factory=PreprocessSettings)
     features: FeatureSettings = field(default_factory=FeatureSettings)
-    model: ModelSettings = field(default_factory=ModelSettings)
+    # Least squares on standardized levels wastes less of a small sample than the logistic loss does.
+    model: ModelSettings = field(default_factory=lambda: ModelSettings(loss="square"))
     validation: ValidationSettings = field(default_factory=ValidationSettings)
     markers: MarkerSettings = field(default_factory=MarkerSettings)
 
@@ -73,8 +74,14 @@ def _validated(document: dict[str, Any]) -> Recipe:
     from pydantic import TypeAdapter, ValidationError
 
     _refuse_unknown_keys(document)
+    defaults = Recipe().as_dict()
+    tables = {
+        name: defaults[name] | table
+        for name, table in document.items()
+        if isinstance(table, dict) and name != "seed"
+    }
     try:
-        return TypeAdapter(Recipe).validate_python(document)
+        return TypeAdapter(Recipe).validate_python(document | tables)
     except ValidationError as error:
         problems = (
             str(item["ctx"]["error"])

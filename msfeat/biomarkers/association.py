@@ -11,7 +11,6 @@ from functools import partial
 
 import numpy as np
 
-from msfeat.dictionary.deconvolve import P
 from msfeat.dictionary.factors import count_factors, outlier_limits, principal_axes, unit_columns
 from msfeat.parallel import Workers
 from msfeat.spectra import Floats
@@ -21,11 +20,11 @@ PERMUTATIONS_PER_TASK = 100
 # Within-class factors are sought among this many more of the leading components than there are factors.
 SPARE_COMPONENTS = 8
 # Tukey's biweight ignores molecules whose class difference is this many SD from what the factors explain.
-BIWEIGHT_SD = P("BW", 4.0)
+BIWEIGHT_SD = 4.0
 # The plain statistic is the less powerful one for isolated markers, and pays this handicap in SD.
-PLAIN_HANDICAP = P("PH", 0.5)
+PLAIN_HANDICAP = 0.3
 # Adjustment may sharpen a difference by this factor at most: it must never make one from nothing.
-MAX_SHARPENING = P("MS", 3.0)
+MAX_SHARPENING = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,13 +69,16 @@ class Comparison:
         products = (self.scores * np.sqrt(self.power)).T @ self.unit
         return axes @ products - (axes @ along[:, :, None]) * difference[:, None]
 
-    def statistic(self, contrasts: Floats) -> Floats:
-        """Labellings x molecules: the stronger of the two kinds of evidence, with the plain one's sign."""
+    def both_z(self, contrasts: Floats) -> Floats:
+        """The plain and the adjusted statistic, stacked."""
         plain = self.plain_z(contrasts)
-        if not self.factors:
-            return plain
-        sharpened = np.minimum(self.adjusted_z(contrasts) * np.sign(plain), MAX_SHARPENING * np.abs(plain))
-        return np.sign(plain) * np.maximum(sharpened, np.abs(plain) - PLAIN_HANDICAP).clip(0)
+        return np.array([plain, self.adjusted_z(contrasts) if self.factors else plain], dtype=np.float32)
+
+
+def _combined(plain: Floats, adjusted: Floats) -> Floats:
+    """The stronger of the two kinds of evidence, with the plain one's sign."""
+    sharpened = np.minimum(adjusted * np.sign(plain), MAX_SHARPENING * np.abs(plain))
+    return np.sign(plain) * np.maximum(sharpened, np.abs(plain) - PLAIN_HANDICAP).clip(0)
 
 
 def _robust_regression(loadings: Floats, z: Floats) -> Floats:
@@ -118,22 +120,24 @@ def compare(levels: Floats, design: Design, remove_factors: bool = True) -> Comp
     return Comparison(design, covariates, unit, freedom, factors, power[:kept], scores[:, :kept])
 
 
-def _null_statistics(comparison: Comparison, seed: tuple[int, ...]) -> Floats:
+def _permuted_z(comparison: Comparison, seed: tuple[int, ...]) -> Floats:
+    """Targets x kinds x permutations x molecules."""
     rng = np.random.default_rng(seed)
     design = comparison.design
     # With covariates, what is exchangeable is the part of the outcome that they do not explain.
     targets = cleared(design.targets.T, design, comparison.covariates).T
     orders = np.array([design.shuffle(rng) for _ in range(PERMUTATIONS_PER_TASK)])
-    return np.max(
-        [np.abs(comparison.statistic(comparison.contrasts(one[orders]))) for one in targets], axis=0
-    )
+    return np.array([comparison.both_z(comparison.contrasts(target[orders])) for target in targets])
 
 
-def null_statistics(
-    comparison: Comparison, permutations: int, seed: tuple[int, ...], workers: Workers
-) -> Floats:
-    """Permutations x molecules: the largest absolute statistic over the class contrasts."""
+def statistics(comparison: Comparison, permutations: int, seed: tuple[int, ...], workers: Workers) -> Floats:
+    """Targets x labellings x molecules of signed statistics. The first labelling is the true one."""
     seeds = [(*seed, task) for task in range(-(-permutations // PERMUTATIONS_PER_TASK))]
-    return np.concatenate(
-        list(workers.map(partial(_null_statistics, comparison), seeds, "Testing molecules"))
-    )
+    observed = comparison.both_z(comparison.contrasts(comparison.design.targets)).transpose(1, 0, 2)[
+        :, :, None
+    ]
+    permuted = workers.map(partial(_permuted_z, comparison), seeds, "Testing molecules")
+    plain, adjusted = np.concatenate([observed, *permuted], axis=2).transpose(1, 0, 2, 3)
+    # Molecules that weigh heavily in the factors have an overstated statistic. One scale lets all share a null.
+    adjusted = adjusted / np.sqrt(np.mean(adjusted**2, axis=1, keepdims=True)).clip(0.7)
+    return _combined(plain, adjusted)

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from msfeat.biomarkers.association import Comparison, compare, null_statistics
+from msfeat.biomarkers.association import Comparison, compare, statistics
 from msfeat.biomarkers.shadows import own_evidence
-from msfeat.dictionary.deconvolve import P
 from msfeat.dictionary.dictionary import Dictionary
 from msfeat.dictionary.factors import unit_columns, without_factors
 from msfeat.parallel import Workers
@@ -15,7 +14,7 @@ from msfeat.validation.design import Design
 
 # Benjamini and Hochberg's rule spends its whole error rate on chance, and assumes benign dependence. This
 # margin reserves part of it for what permutations cannot see: shadows, and errors in the shared factors.
-SAFETY_MARGIN = P("SM", 2.0)
+SAFETY_MARGIN = 2.0
 # Molecules with a q-value up to this may cast shadows and be in them. It must not be below the usual threshold.
 SHADOW_Q = 0.25
 
@@ -69,11 +68,10 @@ def discover(
     """
     comparison = compare(dictionary.levels(amounts), design, remove_factors)
     contrasts = comparison.contrasts(design.targets)
-    z = comparison.statistic(contrasts)
-    # The true labelling counts as one of the permutations.
-    null = np.sort(np.append(null_statistics(comparison, permutations, seed, workers), np.abs(z).max(axis=0)))
+    labellings = statistics(comparison, permutations, seed, workers)
+    z, null = labellings[:, 0].astype(np.float64), np.sort(np.abs(labellings).max(axis=0), axis=None)
     # A molecule that is mostly noise can show little, so it gets a smaller share of the error rate.
-    weight = dictionary.reliability(amounts) ** P("IW", 1.0)
+    weight = dictionary.reliability(amounts)
     weight /= weight.mean()
     is_hit = _q_values(_p_values(np.abs(z).max(axis=0), null), weight) <= SHADOW_Q
     residuals = _residuals(comparison, contrasts)

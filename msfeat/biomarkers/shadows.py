@@ -6,18 +6,17 @@ molecule is therefore credited only with the evidence that its stronger relative
 
 import numpy as np
 
-from msfeat.dictionary.deconvolve import P
 from msfeat.dictionary.dictionary import Dictionary
 from msfeat.spectra import Floats, Ints
 
 # The share of a peak's change that can show in another peak's amount, by their distance in peak widths.
 # Close by, the two overlap; further out, the tails and the background carry it.
-LEAK_WIDTHS, LEAK_SHARE = (
-    (0.6, 0.9, 2.0, 3.0, 8.0, 12.0),
-    (1.0, P("L1", 0.25), P("L1", 0.25), P("L2", 0.06), P("L2", 0.06), 0.0),
-)
+LEAK_WIDTHS = (0.6, 0.9, 2.0, 3.0, 8.0, 12.0)
+LEAK_SHARE = (1.0, 0.25, 0.25, 0.03, 0.03, 0.0)
+# A source is about as significant as its shadow. A tall peak that differs by chance casts none.
+MIN_SOURCE_STRENGTH = 0.7
 # Two molecules are relatives if, within classes and apart from shared factors, they correlate this well.
-MIN_RELATIVE_CORRELATION, MIN_RELATIVE_Z = P("RC", 0.35), 4.0
+MIN_RELATIVE_CORRELATION, MIN_RELATIVE_Z = 0.35, 4.0
 
 
 def _leaked_share(dictionary: Dictionary, change: Floats, hits: Ints, molecule: int) -> tuple[float, int]:
@@ -42,7 +41,8 @@ def own_evidence(
     """
     evidence, source = np.abs(z), np.full(z.size, -1)
     for molecule in hits:
-        share, source[molecule] = _leaked_share(dictionary, change, hits, molecule)
+        strong = hits[np.abs(z[hits]) > MIN_SOURCE_STRENGTH * abs(z[molecule])]
+        share, source[molecule] = _leaked_share(dictionary, change, strong, molecule)
         evidence[molecule] *= 1 - share
     hits = hits[np.argsort(-evidence[hits], kind="stable")]
     least = max(MIN_RELATIVE_CORRELATION, np.tanh(MIN_RELATIVE_Z / np.sqrt(max(len(residuals) - 3, 1))))

@@ -250,5 +250,6 @@ def reproduce(output: Output, seed: Seed = 0) -> None:
 
     with display.show_progress() as progress:
         results = reproduce(output, seed, lambda claim: progress(claim, 0, 0))
-    print(results)
+    for result in results:
+        print(f"{result.claim.number:2d}. {result.claim.title}: {result.verdict}")
     print(f"\nReport: {output / 'report.html'}")

@@ -5,7 +5,6 @@ shows as variation that its neighbour cannot explain, so peaks are added where t
 subjects still look like a peak, and their centers and shapes are refined by Gauss-Newton steps.
 """
 
-import os
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,20 +14,19 @@ from msfeat.dictionary.shapes import CENTER, LOG_SD, PARAMETERS, TAIL, TAIL_LIMI
 from msfeat.peaks import local_maxima
 from msfeat.spectra import Floats
 
-
-def P(n, v):
-    return float(os.environ.get(n, v))
-
-
-# All in peak widths.
-REACH = P("RE", 10.0)
-BACKGROUND_SPACING = P("BS", 3.0)
-MIN_SEPARATION = P("SEP", 0.3)
-# How far one peak's log widths and tails may stray from the cohort's, as a prior SD.
-SHAPE_SD = np.array([np.inf, 0.15, 0.15, 0.1, 0.1]) * P("SS", 1)
-ROUNDS = int(P("R", 4))
-MIN_GAIN = P("G", 3.0)
-BG = P("BG", 10.0)
+# In peak widths: how far a peak's tails are drawn, the spacing of the background, and the closest two peaks.
+REACH = 7.0
+BACKGROUND_SPACING = 3.0
+MIN_SEPARATION = 0.25
+# Priors, as SD: of a peak's center, log widths and tails around the cohort's shape; of the background, in noise SD.
+SHAPE_SD = np.array([np.inf, 0.27, 0.27, 0.18, 0.18])
+BACKGROUND_SD = 10.0
+ROUNDS = 3
+# A peak must be 2 noise SD high in a typical subject, or triple the noise's variance between subjects. In a
+# small cohort it must also be this many standard errors beyond chance.
+MIN_MEAN_SD, MIN_EXCESS_VARIANCE, MIN_STANDARD_ERRORS = 2.0, 2.0, 4.0
+# A peak is dropped below this share of the evidence that admits one, so that none comes and goes.
+KEEP_EVIDENCE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +74,9 @@ class Stretch:
         atoms = np.concatenate([heights * self.weight, self.background])
         gram = atoms @ atoms.T
         ridge = 1e-6 * gram.diagonal() + 1e-30
-        ridge[len(peaks) :] += gram.diagonal()[len(peaks) :] / (BG**2 * BACKGROUND_SPACING * self.width)
+        ridge[len(peaks) :] += gram.diagonal()[len(peaks) :] / (
+            BACKGROUND_SD**2 * BACKGROUND_SPACING * self.width
+        )
         inverse = np.linalg.inv(gram + np.diag(ridge))
         return Fit(peaks, slopes, atoms, inverse, self.spectra @ atoms.T @ inverse)
 
@@ -93,8 +93,8 @@ class Stretch:
         overlap = flat @ fit.atoms.T
         curvature = (flat @ flat.T - overlap @ fit.inverse @ overlap.T).reshape(count, PARAMETERS, count, -1)
         curvature = (curvature * (amounts.T @ amounts)[:, None, :, None]).reshape(flat.shape[0], -1)
-        stiffness = P("ST", 0.3) / self.shape_sd**2
-        damping = np.tile(stiffness + P("DA", 1.0) / self.width**2, count) + 1e-3 * curvature.diagonal()
+        stiffness = 1 / self.shape_sd**2
+        damping = np.tile(stiffness + 1.0 / self.width**2, count) + 1e-3 * curvature.diagonal()
         gradient -= stiffness * (fit.peaks - self.shape)
         step = np.linalg.solve(curvature + np.diag(damping), gradient.ravel()).reshape(count, -1)
         limit = np.array([0.2 * self.width, 0.2, 0.2, 0.15, 0.15])
@@ -115,8 +115,8 @@ class Stretch:
         """How far unit-variance scores (subjects x peaks) are from noise; a peak must reach 1."""
         count = len(scores)
         mean = scores.mean(axis=0)
-        in_mean = np.maximum(mean, 0) ** 2 / max(MIN_GAIN, 16 / count)
-        in_spread = (scores.var(axis=0) - 1) / max(P("GV", 2.0), 8 / np.sqrt(count))
+        in_mean = np.maximum(mean, 0) ** 2 / max(MIN_MEAN_SD**2, MIN_STANDARD_ERRORS**2 / count)
+        in_spread = (scores.var(axis=0) - 1) / max(MIN_EXCESS_VARIANCE, 2 * MIN_STANDARD_ERRORS / count**0.5)
         return np.maximum(in_mean, in_spread)
 
     def grow(self, fit: Fit) -> Floats:
@@ -142,7 +142,7 @@ class Stretch:
             evidence = np.where(scores.mean(axis=0) > 0, self._evidence(scores), scores.mean(axis=0))
             distance = np.abs(fit.peaks[:, CENTER, None] - fit.peaks[:, CENTER]) / self.width
             weaker = evidence[:, None] > evidence
-            poor = (evidence < 0.7) | (weaker & (distance < MIN_SEPARATION)).any(axis=0)
+            poor = (evidence < KEEP_EVIDENCE) | (weaker & (distance < MIN_SEPARATION)).any(axis=0)
             if not poor.any():
                 break
             # Dropping one peak may redeem its neighbours, so they wait for the next pass.
@@ -154,7 +154,7 @@ class Stretch:
         """Start from the given apexes, and alternate between refining, pruning and adding peaks."""
         fit = self.fit(placed(self.shape, centers))
         for _ in range(ROUNDS):
-            fit = self.prune(self.refine(self.refine(fit)))
+            fit = self.prune(self.refine(fit))
             peaks = self.grow(fit)
             if len(peaks) == len(fit.peaks):
                 break

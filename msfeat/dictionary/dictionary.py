@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from msfeat.dictionary.deconvolve import P
 from msfeat.dictionary.molecules import group_ions
 from msfeat.dictionary.peaks import Peaks, learn_peaks
 from msfeat.errors import require
@@ -17,7 +16,7 @@ from msfeat.spectra import Floats, Ints
 # More subjects than this sharpen the dictionary no further.
 DICTIONARY_SUBJECTS = 200
 # The logarithm turns linear below this many noise SD, where additive noise outweighs biological variation.
-LOG_KNEE_SD = P("KN", 3.0)
+LOG_KNEE_SD = 3.0
 MIN_REFERENCE_PEAKS = 8
 # A listed peak has no width; this is typical of linear time-of-flight spectra.
 LISTED_WIDTH_PPM = 2000.0
@@ -102,10 +101,9 @@ def _listed_peaks(plan: Plan, amounts: Floats) -> Peaks:
     noise = np.ones(plan.mz.size)
     for peak, values in enumerate(amounts.T):
         if values.any():
+            # Zeros mark a detection limit near the lowest values. Without them, noise is far below those.
             censored = np.mean(values <= 0) > 0.02
-            noise[peak] = np.quantile(np.abs(values[values != 0]), 0.25) * (
-                P("TN", 0.5) if censored else 0.03
-            )
+            noise[peak] = np.quantile(np.abs(values[values != 0]), 0.25) * (1.0 if censored else 0.03)
     half_width = plan.mz * 0.5e-6 * (plan.settings.tolerance_ppm or LISTED_WIDTH_PPM)
     return Peaks(plan.mz, plan.mz - half_width, plan.mz + half_width, noise)
 

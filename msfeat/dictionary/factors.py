@@ -7,10 +7,10 @@ import numpy as np
 from msfeat.spectra import Floats
 
 MAX_FACTORS = 25
+# With more factors than these allow, a few markers can make up one of them and be removed with it.
 SUBJECTS_PER_FACTOR = 5
-from msfeat.dictionary.deconvolve import P
 
-COLUMNS_PER_FACTOR = int(P("CF", 6))
+COLUMNS_PER_FACTOR = 25
 # Values further out than this many robust SD are drawn in, so that one subject cannot make a factor or a marker.
 OUTLIER_SD = 3.5
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from msfeat.dictionary.deconvolve import P
 from msfeat.dictionary.factors import unit_columns, without_factors
 from msfeat.dictionary.peaks import Peaks
 from msfeat.preprocess.align import nearest
@@ -28,11 +27,12 @@ FORMS = (
 )
 SAME_PEAK = "shoulder"
 CHARGED = ("2+", "3+")
+# How high a form may be, relative to the plain ion.
 MAX_ADDUCT_RATIO, MAX_CHARGED_RATIO = 1.0, 4.0
 # In peak widths: how far an ion may lie from where its mass puts it, and a shoulder from its peak.
 MASS_TOLERANCE, SHOULDER_REACH = 0.4, 1.5
 # Correlations, corrected for noise, that show one molecule. A shoulder has no mass rule to back it.
-MIN_ION_CORRELATION, MIN_SHOULDER_CORRELATION = P("IC", 0.7), P("SC", 0.85)
+MIN_ION_CORRELATION, MIN_SHOULDER_CORRELATION = 0.7, 0.8
 # Fisher's z of a correlation must be this many standard errors above zero, before and after shared factors.
 MIN_Z = 3.7
 MIN_ROWS_FOR_FACTORS = 30
@@ -74,10 +74,9 @@ def group_ions(peaks: Peaks, levels: Floats, height: Floats, reliability: Floats
         corrected = r / np.sqrt(reliability[parent] * reliability[child]).clip(0.5)
         needed = MIN_SHOULDER_CORRELATION if name == SAME_PEAK else MIN_ION_CORRELATION
         linked = (corrected > needed) & (r > least) & (own_r > np.maximum(least, 0.5 * r))
-        if name not in CHARGED:
-            linked &= height[child] < height[parent] * (1 if name == SAME_PEAK else MAX_ADDUCT_RATIO)
-        else:
-            linked &= height[child] < height[parent] * MAX_CHARGED_RATIO
+        linked &= height[child] < height[parent] * (
+            MAX_CHARGED_RATIO if name in CHARGED else MAX_ADDUCT_RATIO
+        )
         links += [
             (-score, a, b, name)
             for score, a, b in zip(own_r[linked], parent[linked], child[linked], strict=True)

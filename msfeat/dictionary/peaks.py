@@ -6,16 +6,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from msfeat.dictionary.deconvolve import REACH, SHAPE_SD, Stretch, P
+from msfeat.dictionary.deconvolve import SHAPE_SD, Stretch
 from msfeat.dictionary.shapes import CENTER, half_widths, placed, plain_shape
 from msfeat.parallel import Workers
 from msfeat.peaks import above_zero, convolve, find_apexes, local_quantile, peak_response, response_noise
 from msfeat.spectra import Floats, Ints
 
 # In peak widths. Short stretches keep the algebra small; the margins hold the neighbours' tails.
-STRETCH_WIDTHS = 36
+STRETCH_WIDTHS, MARGIN_WIDTHS = 36, 5
 # No shape describes a real peak exactly. This share of the local height counts as noise.
-MISFIT = P("MF", 0.02)
+MISFIT = 0.02
 MEAN_APEX_SNR = 3.0
 
 
@@ -98,7 +98,7 @@ def learn_peaks(spectra: Floats, mz: Floats, width: int, workers: Workers) -> Pe
     response = peak_response(mean, width)
     apexes = find_apexes(response, noise / np.sqrt(min(len(spectra), 16)), MEAN_APEX_SNR)
     shape = _usual_shape(mean, weight, apexes.channel, apexes.snr, width)
-    margin = int(P("MA", 5) * width)
+    margin = MARGIN_WIDTHS * width
     starts, tasks = [], []
     for first, last in pairwise(_borders(mean, width).tolist()):
         start, stop = max(first - margin, 0), min(last + margin, mean.size)

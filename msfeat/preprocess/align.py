@@ -34,7 +34,7 @@ class Warp:
     """A spectrum's relative mass error: a parabola in 1/√(m/z) over `span`, and level beyond it.
 
     Errors of the flight length, the start time and the mass offset are its three terms. `matched` is the
-    share of the spectrum's strongest peaks that met a landmark.
+    share of the strongest peaks that found a partner.
     """
 
     coefficients: Floats
@@ -92,12 +92,20 @@ def fit_warp(peaks: PeakList, landmarks: PeakList, max_shift_ppm: float) -> Warp
     precision = 1 / (peaks.relative_width**2 * (APEX_JITTER**2 + (0.6 / peaks.snr) ** 2))
     for reach in MATCH_WIDTHS:
         expected = design @ fit
-        error = peaks.mz / landmarks.mz[nearest(landmarks.mz, peaks.mz / (1 + expected))] - 1
+        match = nearest(landmarks.mz, peaks.mz / (1 + expected))
+        error = peaks.mz / landmarks.mz[match] - 1
         closeness = np.maximum(1 - ((error - expected) / (reach * peaks.relative_width)) ** 2, 0) ** 2
         weighted = design.T * (precision * closeness)
         fit = np.linalg.solve(weighted @ design + stiffness, weighted @ error)
-    strongest = np.argsort(-peaks.snr, kind="stable")[:STRONGEST]
-    return Warp(fit, span, float(np.mean(closeness[strongest] > 0)))
+    return Warp(fit, span, _matched_share(peaks, landmarks, np.where(closeness > 0, match, -1)))
+
+
+def _matched_share(peaks: PeakList, landmarks: PeakList, match: Ints) -> float:
+    """Of the strongest peaks, or of the strongest landmarks: a sound spectrum may have extra peaks, or few."""
+    own, common = (np.argsort(-one.snr, kind="stable")[:STRONGEST] for one in (peaks, landmarks))
+    found = np.zeros(landmarks.mz.size + 1, dtype=bool)
+    found[match] = True
+    return float(max(np.mean(match[own] >= 0), np.mean(found[common[: STRONGEST // 2]])))
 
 
 def _consensus(lists: Sequence[PeakList], warps: Sequence[Warp], min_share: float) -> PeakList:

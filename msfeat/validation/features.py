@@ -50,11 +50,9 @@ class Features:
         if self.expand:
             low, high = outlier_limits(x[train])
             expansion = Expansion(low, high, fit_factors(x[train].clip(low, high)))
+            x = expansion.apply(x)
             # Without factors the second copy would only repeat the first.
-            x, weights = (
-                expansion.apply(x),
-                np.append(weights, weights * bool(expansion.factors.loadings.size)),
-            )
+            weights = np.append(weights, weights * bool(expansion.factors.loadings.size))
         if self.covariates is not None:
             x = np.hstack([x, self.covariates])
             weights = np.append(weights, np.full(self.covariates.shape[1], COVARIATE_WEIGHT))

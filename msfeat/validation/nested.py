@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from msfeat.dictionary.deconvolve import P
 from msfeat.models.fitting import fit_paths
 from msfeat.models.paths import Paths, Solution
 from msfeat.models.settings import ModelSettings
@@ -81,9 +80,8 @@ def _choose(
         loss = np.mean((held_out - targets) ** 2, axis=(0, 2))
     else:
         slope, offset = fit_platt(held_out, targets)
-        raw = held_out
         held_out = slope[..., None] * held_out + offset[..., None]
-        loss = np.mean(np.logaddexp(0, -targets * (held_out if P("CAL", 1) else raw)), axis=(0, 2))
+        loss = np.mean(np.logaddexp(0, -targets * held_out), axis=(0, 2))
     molecule = learner.features.column_molecule
     columns = [
         np.concatenate([paths.solution(fit, level).columns for fit in fits]) for level in range(loss.size)

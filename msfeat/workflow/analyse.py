@@ -135,7 +135,9 @@ def analyse(study: Study, recipe: Recipe, cache: Path, workers: Workers) -> tupl
         **markers,
     }
     summary["warnings"] = cohort_warnings(cohort) + _warnings(summary, findings)
-    summary["notes"] = list(dict.fromkeys([*cohort.notes, *comparison.notes]))
+    summary["notes"] = list(
+        dict.fromkeys([*cohort.notes, *comparison.notes, *(references.notes if references else ())])
+    )
     resolved = replace(recipe, preprocess=cohort.plan.settings).as_dict()
     analysis = Analysis(plain(summary | _provenance(study, cohort, recipe)), plain(resolved), tables, arrays)
     return analysis, freeze(classifier, measured, recipe, name), cohort

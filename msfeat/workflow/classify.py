@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from msfeat.biomarkers.coefficients import peak_of_channel
-from msfeat.dictionary.deconvolve import P
 from msfeat.errors import require
 from msfeat.model import Model
 from msfeat.parallel import Workers
@@ -68,9 +67,10 @@ def _features(measured: Measured, recipe: Recipe) -> tuple[Features, Floats, Int
         peak = peak_of_channel(mz, dictionary)
     weights = np.ones(mz.size)
     if s.standardization == "weighted" and not cohort.plan.centroided:
-        weights = (
+        # A feature that is partly noise shows a marker's effect weakened by this much.
+        weights = np.sqrt(
             dictionary.reliability(measured.subject_amounts) if pooled else _channel_reliability(x)
-        ) ** P("W", 0.5)
+        )
     for low, high, weight in s.prior_weights:
         weights[(mz >= low) & (mz <= high)] *= weight
     require(bool(weights.any()), "features.prior_weights removes every feature.")
