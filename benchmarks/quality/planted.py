@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.ndimage import gaussian_filter1d, grey_opening
 from scipy.signal import find_peaks, peak_widths
 
-from benchmarks.quality.files import write_uncompressed
+from msfeat.io import write_mzml
 from msfeat.simulate import Protein, Truth
 from msfeat.spectra import Floats, Spectrum
 
@@ -117,7 +117,7 @@ def write_study(folder: Path, sheet: pd.DataFrame, mz: Floats, intensity: Floats
     sheet = sheet.assign(file=[f"spectra/{row + 1:03}.mzML" for row in range(len(sheet))])
     (folder / "spectra").mkdir(parents=True)
     for file, values in zip(sheet["file"], intensity, strict=True):
-        write_uncompressed(folder / file, Spectrum(mz, values))
+        write_mzml(folder / file, Spectrum(mz, values), compress=False)
     sheet.to_csv(folder / "samples.csv", index=False)
 
 

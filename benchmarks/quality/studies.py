@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.quality.files import write_uncompressed
 from benchmarks.quality.planted import LOWEST_MZ, load_background, write_planted, write_study
 from msfeat.simulate import SimulationSettings, Truth, simulate_cohort
 from msfeat.simulate.write import write_cohort
@@ -36,7 +35,7 @@ class Simulated:
 
     def write(self, folder: Path, seed: int) -> Study:
         cohort = simulate_cohort(replace(self.settings, seed=self.settings.seed + seed))
-        write_cohort(folder, cohort, write_uncompressed)
+        write_cohort(folder, cohort, compress=False)
         new_sheet = folder / "new_samples.csv" if cohort.new_subjects else None
         return Study(folder / "samples.csv", folder / "samples.csv", new_sheet, cohort.truth)
 

@@ -7,8 +7,8 @@ import numpy as np
 from msfeat.spectra import Spectrum
 
 
-def write_mzml(path: str | Path, spectrum: Spectrum) -> None:
-    """Write `spectrum` with zlib-compressed arrays: m/z as float64, intensity as float32."""
+def write_mzml(path: str | Path, spectrum: Spectrum, compress: bool = True) -> None:
+    """Write m/z as float64 and intensity as float32. Compressing them with zlib takes ten times as long."""
     import pyopenms as oms
 
     scan = oms.MSSpectrum()
@@ -28,6 +28,6 @@ def write_mzml(path: str | Path, spectrum: Spectrum) -> None:
 
     writer = oms.MzMLFile()
     options = writer.getOptions()
-    options.setCompression(True)
+    options.setCompression(compress)
     writer.setOptions(options)
     writer.store(str(path), run)

@@ -38,9 +38,8 @@ def write_csv(path: str | Path, columns: Columns) -> None:
 def csv_text(columns: Columns) -> str:
     """The content of the file that `write_csv` writes."""
     stream = io.StringIO()
-    csv.writer(stream, lineterminator="\n").writerows(
-        [_as_text(cell) for cell in row] for row in _rows(columns)
-    )
+    texts = ([_as_text(str(name)), *_column_text(values)] for name, values in columns.items())
+    csv.writer(stream, lineterminator="\n").writerows(zip(*texts, strict=True))
     return stream.getvalue()
 
 
@@ -73,14 +72,22 @@ def unescape(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text, 1) else text
 
 
-def _rows(columns: Columns) -> Iterator[tuple[Cell, ...]]:
+def _column_text(values: Any) -> list[str]:
+    if isinstance(values, np.ndarray) and values.dtype.kind == "f":
+        # Matrices have millions of cells, and NumPy spells numbers faster than a loop over them.
+        return np.where(np.isnan(values), "", values.astype(str)).tolist()
+    return [_as_text(cell) for cell in _cells(values)]
+
+
+def _cells(values: Any) -> Iterator[Cell]:
     # A pandas column gives its values in their own types only by way of `.array`.
+    return map(_as_cell, getattr(values, "array", values))
+
+
+def _rows(columns: Columns) -> Iterator[tuple[Cell, ...]]:
     pairs = list(columns.items())
     yield tuple(str(name) for name, _ in pairs)
-    yield from zip(
-        *(map(_as_cell, getattr(values, "array", values)) for _, values in pairs),
-        strict=True,
-    )
+    yield from zip(*(_cells(values) for _, values in pairs), strict=True)
 
 
 def _as_cell(value: Any) -> Cell:

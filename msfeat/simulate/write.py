@@ -11,7 +11,6 @@ from msfeat.simulate.settings import SimulationSettings
 from msfeat.simulate.truth import Truth
 from msfeat.spectra import Spectrum
 
-SpectrumWriter = Callable[[Path, Spectrum], None]
 
 _NAMES = ("spectra", "samples.csv", "truth.csv", "amounts.csv")
 
@@ -24,24 +23,23 @@ def simulate(output: str | Path, settings: SimulationSettings | None = None) -> 
     return cohort.truth
 
 
-def write_cohort(folder: Path, cohort: Cohort, write_spectrum: SpectrumWriter = write_mzml) -> None:
-    """Write the files of `simulate` straight into `folder`."""
+def write_cohort(folder: Path, cohort: Cohort, compress:     """Write the files of `simulate` straight into `folder`."""
     (folder / "spectra").mkdir(parents=True)
-    _write_subjects(cohort, cohort.subjects, folder / "samples.csv", write_spectrum)
+    _write_subjects(cohort, cohort.subjects, folder / "samples.csv", compress)
     if cohort.new_subjects:
-        _write_subjects(cohort, cohort.new_subjects, folder / "new_samples.csv", write_spectrum)
+        _write_subjects(cohort, cohort.new_subjects, folder / "new_samples.csv", compress)
     _write_records(folder / "truth.csv", cohort.truth.records())
     _write_records(folder / "amounts.csv", _amount_records(cohort))
 
 
 def _write_subjects(
-    cohort: Cohort, subjects: tuple[Subject, ...], sheet: Path, write_spectrum: SpectrumWriter
+    cohort: Cohort, subjects: tuple[Subject, ...], sheet: Path, compress: bool
 ) -> None:
     records = []
     for subject in subjects:
         for spectrum in cohort.spectra(subject):
             file = f"spectra/{spectrum.id}.mzML"
-            write_spectrum(sheet.parent / file, spectrum)
+            write_mzml(sheet.parent / file, spectrum, compress)
             records.append({"file": file, **_sheet_cells(subject, cohort.settings)})
     _write_records(sheet, records)
 
