@@ -1,9 +1,9 @@
 """The fast path for text spectra: lines that hold nothing but plain numbers."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from msfeat.jit import compiled
 from msfeat.spectra import Floats
 
 Bytes = NDArray[np.uint8]
@@ -15,10 +15,10 @@ POWERS = np.array([float(10**power) for power in range(23)])
 FULL_MANTISSA = 10**17
 MAX_EXPONENT = 200
 
-_inlined = njit(cache=True, nogil=True, inline="always")
+_inlined = compiled(inline="always")
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _product_error(a: float, b: float) -> float:
     """What rounding takes from a·b (Dekker 1971)."""
     a_high = a * 134217729.0 - (a * 134217729.0 - a)
@@ -27,7 +27,7 @@ def _product_error(a: float, b: float) -> float:
     return ((a_high * b_high - a * b) + a_high * b_low + a_low * b_high) + a_low * b_low
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _scale_exactly(mantissa: int, exponent: int) -> float:
     """mantissa·10^exponent, carried as the sum of two floats so that it is rounded only once."""
     high = float(mantissa)
@@ -101,7 +101,7 @@ def _skip_padding(text: Bytes, at: int, separator: int) -> int:
 
 
 # With Numba's runtime on, counting references to `text` in the helpers takes most of the time.
-@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+@compiled(error_model="numpy", _nrt=False)
 def read_plain_lines(text: Bytes, separator: int, decimal: int, columns: Floats) -> tuple[int, int]:
     """Fill `columns` (numbers per line x room) from `text`, which must end with a line feed.
 

@@ -1,11 +1,14 @@
 """How the solvers' kernels are compiled."""
 
+from typing import Any
+
 from numba import njit
+
+from msfeat.jit import compiled
 
 # Sums may be reordered, so that they vectorize; infinities keep their meaning. Callers own every array,
 # so reference counting is off: it would cost more than the arithmetic of the short loops.
-_OPTIONS = {
-    "nogil": True,
+_OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "nsz"},
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
@@ -14,7 +17,7 @@ _OPTIONS = {
 
 # Called from Python. Numba's cache notices edits to the kernel's own file only: after changing a
 # subroutine in another file, delete this package's __pycache__.
-kernel = njit(cache=True, **_OPTIONS)
+kernel = compiled(**_OPTIONS)
 
 # Called from kernels only, and cached as part of them.
-subroutine = njit(no_cpython_wrapper=True, **_OPTIONS)
+subroutine = njit(nogil=True, no_cpython_wrapper=True, **_OPTIONS)

@@ -1,6 +1,5 @@
 """A simulated study as files."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from msfeat.io import write_csv, write_mzml
@@ -9,8 +8,6 @@ from msfeat.simulate.cohort import Cohort, simulate_cohort
 from msfeat.simulate.population import Subject
 from msfeat.simulate.settings import SimulationSettings
 from msfeat.simulate.truth import Truth
-from msfeat.spectra import Spectrum
-
 
 _NAMES = ("spectra", "samples.csv", "truth.csv", "amounts.csv")
 
@@ -23,7 +20,8 @@ def simulate(output: str | Path, settings: SimulationSettings | None = None) -> 
     return cohort.truth
 
 
-def write_cohort(folder: Path, cohort: Cohort, compress:     """Write the files of `simulate` straight into `folder`."""
+def write_cohort(folder: Path, cohort: Cohort, compress: bool = True) -> None:
+    """Write the files of `simulate` straight into `folder`."""
     (folder / "spectra").mkdir(parents=True)
     _write_subjects(cohort, cohort.subjects, folder / "samples.csv", compress)
     if cohort.new_subjects:
