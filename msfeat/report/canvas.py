@@ -18,8 +18,8 @@ Key = Sequence[tuple[str, dict[str, Any]]]
 NARROW_IN, WIDE_IN = 3.5, 7.2
 LEFT_IN, BOTTOM_IN, RIGHT_IN, TOP_IN = 0.62, 0.45, 0.14, 0.12
 LINE_IN, LETTER_IN = 0.17, 0.066
-# More points than this are stored as a picture, which keeps the files of a large study small.
-VECTOR_POINTS = 400
+# A panel with more points stores them as a picture, which keeps the files of a large study small.
+VECTOR_POINTS = 500
 
 
 def _key_places(key: Key, width_in: float) -> list[tuple[float, int]]:
@@ -88,10 +88,10 @@ def as_dots(style: dict[str, Any]) -> dict[str, Any]:
     return style | {"linestyle": "", "markeredgewidth": style.get("markeredgewidth", 0)}
 
 
-def dots(axes: Axes, x: Any, y: Any, style: dict[str, Any]) -> None:
-    """A scatter of one group, finer the more points it has."""
-    crowded = len(x) > VECTOR_POINTS
-    size = {"markersize": 2 if crowded else 3.5, "alpha": 0.5 if crowded else 0.8}
+def dots(axes: Axes, x: Any, y: Any, style: dict[str, Any], total: int) -> None:
+    """A scatter of one group, finer if the panel has many points in `total`."""
+    crowded = total > VECTOR_POINTS
+    size: dict[str, Any] = {"markersize": 2 if crowded else 3.5, "alpha": 0.5 if crowded else 0.8}
     axes.plot(x, y, rasterized=crowded, **size | as_dots(style))
 
 
@@ -101,10 +101,8 @@ def segments(x0: Any, x1: Any, y0: Any, y1: Any) -> tuple[Floats, Floats]:
     return np.stack([x0, x1, gap], axis=-1).ravel(), np.stack([y0, y1, gap], axis=-1).ravel()
 
 
-def spectrum_line(mz: Floats, values: Floats, profile: bool, columns: int = 1000) -> tuple[Floats, Floats]:
-    """Sticks for peaks, or a profile thinned to the lowest and highest value in each of `columns` steps."""
-    if not profile:
-        return segments(mz, mz, 0, values)
+def thinned(mz: Floats, values: Floats, columns: int = 1000) -> tuple[Floats, Floats]:
+    """A spectrum cut down to the lowest and highest value in each of `columns` steps, so that no peak is lost."""
     if mz.size <= 2 * columns:
         return mz, values
     starts = np.unique(np.searchsorted(mz, np.linspace(mz[0], mz[-1], columns, endpoint=False)))

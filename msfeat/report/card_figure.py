@@ -15,6 +15,8 @@ SHOWN_IONS, SHOWN_BATCHES = 6, 8
 REACH, GAP = 2.5, 0.6
 # A neighbouring peak may be this many times as high as the ion before it is cut off.
 HEADROOM = 1.8
+# Shared among the groups, so that many classes do not swell the file.
+STEPS_PER_WIDTH = 72
 ROW_IN, BARE_LEFT_IN = 0.3, 0.14
 # Multiples of the golden ratio spread points evenly, and the same way every time.
 JITTER_STEP = 0.6180339887
@@ -47,8 +49,8 @@ def _ion_ticks(axes: Axes, ions: list[Record], places: Floats, length: float) ->
     axes.plot(*segments(places, places, 0, 1), color=GREY, linewidth=0.6, linestyle=":", zorder=1)
     ticks: dict[float, str] = {}
     for ion, place in zip(ions, places, strict=True):
-        if all(abs(place - other) > 0.13 * length for other in ticks):
-            ticks[place] = f"{ion['mz']:.0f}\n{ion['form'].replace('sinapinic acid', 'SA') or 'main'}"
+        if all(abs(place - other) > max(0.13, 0.018 * len(ion["form"])) * length for other in ticks):
+            ticks[place] = f"{ion['mz']:.0f}\n{ion['form'] or 'main'}"
     axes.set_xticks(list(ticks), list(ticks.values()), size=7)
 
 
@@ -61,10 +63,11 @@ def _ions(axes: Axes, view: View, candidate: Record) -> None:
     knots_mz, knots, curves = [], [], []
     for low, high, width in windows:
         end = start + (high - low) / width
-        steps = int(12 * (end - start))
+        steps = int((end - start) * np.clip(STEPS_PER_WIDTH / len(view.groups), 2, 12))
         means = _scaled_means(view, np.linspace(low, high, steps), ions)
         curves += [np.vstack([np.linspace(start, end, steps), means]), np.full((1 + len(means), 1), np.nan)]
-        axes.text((start + end) / 2, 1.06, f"{high - low:.3g} Da", ha="center", size=6.5, color=GREY)
+        digits = int(width < 1)
+        axes.text((start + end) / 2, 1.06, f"{low:.{digits}f}–{high:.{digits}f}", ha="center", size=6.5, color=GREY)
         knots_mz += [low, high]
         knots += [start, end]
         start = end + GAP
@@ -101,7 +104,7 @@ def _amounts_by_class(axes: Axes, view: View, amounts: Floats) -> None:
         links = segments(amounts[first], amounts[second], place[first], place[second])
         axes.plot(*links, color=PALE, linewidth=0.4)
     for index, style in enumerate(view.looks):
-        dots(axes, amounts[group == index], place[group == index], style)
+        dots(axes, amounts[group == index], place[group == index], style, group.size)
     rows = np.arange(len(view.groups))
     middle = [np.median(amounts[group == index]) for index in rows]
     axes.plot(*segments(middle, middle, rows - 0.25, rows + 0.25), color=INK)
@@ -111,9 +114,7 @@ def _amounts_by_class(axes: Axes, view: View, amounts: Floats) -> None:
 def _batch_rows(view: View, candidate: Record) -> list[Record]:
     """The largest batches, by name."""
     rows = records(view.where("batch_effects", "molecule", candidate["molecule"]))
-    return sorted(
-        sorted(rows, key=lambda row: -row["subjects"])[:SHOWN_BATCHES], key=lambda row: row["batch"]
-    )
+    return sorted(sorted(rows, key=lambda row: -row["subjects"])[:SHOWN_BATCHES], key=lambda row: row["batch"])
 
 
 def _effects(axes: Axes, candidate: Record, batches: list[Record]) -> None:
@@ -132,7 +133,8 @@ def card(view: View, candidate: Record) -> Figure:
     batches = _batch_rows(view, candidate)
     widths = np.array([1.6 * view.profile, 1.0, 0.9 * bool(batches)])
     edges = np.append(0, widths.cumsum() / widths.sum())
-    key = list(zip(view.groups, map(as_line, view.looks), strict=True)) * (view.continuous and view.profile)
+    thirds = zip(view.groups, view.looks, strict=True) if view.continuous and view.profile else ()
+    key = [(f"Outcome {name}", as_line(style)) for name, style in thirds]
     height_in = min(max(1.75, 0.55 + ROW_IN * max(len(view.groups), len(batches) + 1)), 9)
     canvas = Canvas(WIDE_IN, height_in, key, view.verdict.caution * (not candidate["supported"]))
     if view.profile:
@@ -141,7 +143,7 @@ def card(view: View, candidate: Record) -> Figure:
     name = f"{'Log' if view.logged else 'log₂'} amount, m/z {candidate['mz']:.0f}"
     if view.continuous:
         axes = canvas.panel("Outcome", name, (edges[1], edges[2]))
-        dots(axes, view.tables["subjects"]["y"], amounts, look(0) | {"color": INK, "alpha": 0.55})
+        dots(axes, view.tables["subjects"]["y"], amounts, look(0) | {"color": INK, "alpha": 0.55}, amounts.size)
     else:
         _amounts_by_class(canvas.panel(name, "", (edges[1], edges[2]), left_in=BARE_LEFT_IN), view, amounts)
     if batches:

@@ -17,7 +17,7 @@ from msfeat.report.canvas import (
     as_line,
     dots,
     segments,
-    spectrum_line,
+    thinned,
 )
 from msfeat.report.style import COLOURS, GREY, INK, PALE, look
 from msfeat.report.view import View
@@ -36,13 +36,21 @@ def _group_key(view: View, kind: Any) -> Key:
 
 
 def _label_apart(axes: Axes, points: list[tuple[float, float, str]], gap: tuple[float, float]) -> None:
-    """Write each text above its point, unless within `gap` (shares of the axes) of an earlier one."""
+    """Write each text above its point, unless it would cover another. `gap` is a text's size in shares of the axes."""
     reach = np.array(gap) * [np.ptp(axes.get_xlim()), np.ptp(axes.get_ylim())]
-    placed: list[Floats] = []
+    taken = [(x, y, 0.6) for x, y, _ in points]
     for x, y, text in points:
-        if all((np.abs(other - (x, y)) > reach).any() for other in placed):
-            placed.append(np.array([x, y]))
-            axes.text(x, y + 0.35 * reach[1], text, ha="center", size=7)
+        at = np.array([x, y + 0.7 * reach[1]])
+        if all((np.abs(at - (u, v)) > size * reach).any() for u, v, size in taken):
+            taken.append((x, at[1], 1.0))
+            axes.text(x, at[1], text, ha="center", va="center", size=7)
+
+
+def _sticks(mz: Floats, means: Floats, count: int) -> list[tuple[Floats, Floats]]:
+    """The highest peaks. Each group's stick starts where the next lower one ends, so that none is hidden."""
+    shown = np.argsort(-means.max(axis=0), kind="stable")[:count]
+    mz, means, floor = mz[shown], means[:, shown], min(means.min(), 0)
+    return [segments(mz, mz, np.where(means < mean, means, floor).max(axis=0), mean) for mean in means]
 
 
 def spectra(view: View) -> Figure:
@@ -51,8 +59,9 @@ def spectra(view: View) -> Figure:
     bottom = canvas.panel("m/z", "Coefficient", up=(0, 0.38))
     mz, means = view.arrays["mz"], view.arrays["group_means"]
     columns = min(SPECTRA_COLUMNS // len(means), 1000)
-    for mean, style in zip(means, view.looks, strict=True):
-        top.plot(*spectrum_line(mz, mean, view.profile, columns), linewidth=0.6, alpha=0.85, **as_line(style))
+    lines = [thinned(mz, mean, columns) for mean in means] if view.profile else _sticks(mz, means, columns)
+    for line, style in zip(lines, view.looks, strict=True):
+        top.plot(*line, linewidth=0.6, alpha=0.85, **as_line(style))
     limits = top.get_xlim() if not view.profile else (mz[0], mz[-1])
     top.set(xlim=limits, xticks=[])
     bottom.set_xlim(limits)
@@ -63,12 +72,10 @@ def spectra(view: View) -> Figure:
         x, y = table["mz"][colours == colour], table["coefficient"][colours == colour]
         bottom.plot(*segments(x, x, 0, y), color=colour, marker="o", markersize=2.5, markevery=(1, 3))
     highest = means.max(axis=0)
-    marked = [
-        (row["mz"], np.interp(row["mz"], mz, highest)) for row in view.cards.values() if row["supported"]
-    ]
+    marked = [(row["mz"], np.interp(row["mz"], mz, highest)) for row in view.cards.values() if row["supported"]]
     lift = 0.05 * np.ptp(top.get_ylim())
     top.plot([x for x, _ in marked], [y + lift for _, y in marked], "v", color=INK, markersize=3)
-    _label_apart(top, [(x, y + lift, f"{x:.0f}") for x, y in marked], (0.05, 0.08))
+    _label_apart(top, [(x, y + lift, f"{x:.0f}") for x, y in marked], (0.045, 0.08))
     return canvas.figure
 
 
@@ -83,16 +90,13 @@ def volcano(view: View) -> Figure:
     ]
     key = [(name, as_dots(style)) for name, style, members in kinds if members.any()]
     canvas = Canvas(WIDE_IN, 2.6, key, view.verdict.caution)
-    contrast = "positive against negative class" if view.binary else view.contrast
-    if view.binary and len(view.contrast) < 60 and view.contrast.isprintable():
-        contrast = view.contrast
-    axes = canvas.panel(f"{view.effect_name}, {contrast}", "−log₁₀ p")
+    axes = canvas.panel(f"{view.effect_name}, {view.contrast}", "−log₁₀ p")
     x, y = table["log2_fold_change"], -np.log10(table["p_value"].clip(1e-300))
     for _, style, members in kinds:
-        dots(axes, x[members], y[members], style)
+        dots(axes, x[members], y[members], style, members.sum())
     axes.set_ylim(-0.1, 1.15 * np.nanmax(np.append(y, 2)))
     named = [row["molecule"] - 1 for row in view.cards.values() if row["supported"]]
-    _label_apart(axes, [(x[i], y[i], f"{table['mz'][i]:.0f}") for i in named], (0.05, 0.07))
+    _label_apart(axes, [(x[i], y[i], f"{table['mz'][i]:.0f}") for i in named], (0.045, 0.07))
     return canvas.figure
 
 
@@ -102,7 +106,7 @@ def _components(view: View, group: Ints, key: Key) -> Figure:
     axes = canvas.panel(f"Component 1 ({first} of variance)", f"Component 2 ({second})")
     subjects = view.tables["subjects"]
     for index, (_, style) in enumerate(key):
-        dots(axes, subjects["pc1"][group == index], subjects["pc2"][group == index], style)
+        dots(axes, subjects["pc1"][group == index], subjects["pc2"][group == index], style, group.size)
     return canvas.figure
 
 
@@ -157,7 +161,7 @@ def preprocessing(view: View) -> Figure:
     bottom = canvas.panel("m/z", "Processed", up=(0, 0.57))
     mz = view.arrays["example_mz"]
     for axes, (name, style) in zip((top, top, bottom), styles.items(), strict=True):
-        axes.plot(*spectrum_line(mz, view.arrays[f"example_{name}"], profile=True), **style)
+        axes.plot(*thinned(mz, view.arrays[f"example_{name}"]), **style)
         axes.set_xlim(mz[0], mz[-1])
     top.set_xticks([])
     top.ticklabel_format(axis="y", scilimits=(-3, 5))
@@ -178,13 +182,11 @@ def quality(view: View) -> Figure:
     group[~(qc["points"] > 0)] = -1
     key = list(_group_key(view, as_dots))
     if (group == len(view.groups)).any():
-        key.append(
-            ("Excluded", as_dots({"color": INK, "marker": "x", "markeredgewidth": 1, "markersize": 5}))
-        )
+        key.append(("Excluded", as_dots({"color": INK, "marker": "x", "markeredgewidth": 1, "markersize": 5})))
     canvas = Canvas(WIDE_IN, 2.0, key)
     for at, name in enumerate(names):
         axes = canvas.panel("Row of the sheet", QUALITY[name], (at / len(names), (at + 1) / len(names)))
         axes.ticklabel_format(axis="y", scilimits=(-3, 4))
         for index, (_, style) in enumerate(key):
-            dots(axes, qc["row"][group == index], qc[name][group == index], {"markersize": 2.5} | style)
+            dots(axes, qc["row"][group == index], qc[name][group == index], {"markersize": 2.5} | style, group.size)
     return canvas.figure

@@ -22,12 +22,12 @@ def _drawers(view: View) -> dict[str, Callable[[View], Figure]]:
     curves = bool(view.table("roc"))
     applies = {
         data_figures.spectra: True,
-        data_figures.volcano: True,
+        data_figures.volcano: bool((view.tables["molecules"]["p_value"] < 1).any()),
         performance_figures.roc: curves,
         performance_figures.precision_recall: curves,
         performance_figures.calibration: bool(view.table("calibration")),
         performance_figures.predicted_observed: view.continuous,
-        performance_figures.permutation: True,
+        performance_figures.permutation: view.testable,
         performance_figures.panel_size: bool(view.table("panel_curve")),
         performance_figures.learning_curve: bool(view.table("learning_curve")),
         data_figures.pca_class: True,

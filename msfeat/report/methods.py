@@ -40,11 +40,10 @@ def _study(view: View) -> str:
     return _sentences(
         f"We analysed {counted(s['spectra'], 'spectrum', 'spectra')} of {counted(s['subjects'], 'subject')}"
         + f" in {s['batches']} batches" * (s["batches"] > 1)
-        + f" for {outcome} with msfeat {s['versions']['msfeat']} (random seed {s['seed']}).",
+        + f" for {outcome}, using msfeat {s['versions']['msfeat']} (random seed {s['seed']}).",
         view.binary and f"The positive class was {view.classes[1]}.",
         bool(left := qc["excluded"].sum())
-        and f"Of the {qc['excluded'].size:,} spectra listed, {left:,} "
-        f"{'was' if left == 1 else 'were'} excluded.",
+        and f"Of the {qc['excluded'].size:,} spectra listed, {left:,} {'was' if left == 1 else 'were'} excluded.",
         s["spectra"] > s["subjects"] and "Replicate spectra were averaged per subject.",
         "The subject was the unit of every split, test and interval"
         + ", and matched subjects were kept in the same fold" * s["paired"]
@@ -70,8 +69,7 @@ def _spectrum_steps(view: View) -> list[str]:
             p["smoothing"] in SMOOTHERS
             and f"smoothed ({SMOOTHERS[p['smoothing']]}, half-window {p['smoothing_half_window']} channels)",
             p["baseline"] in BASELINES
-            and f"baseline-corrected ({BASELINES[p['baseline']]}, half-window "
-            f"{p['baseline_half_window']} channels)",
+            and f"baseline-corrected ({BASELINES[p['baseline']]}, half-window {p['baseline_half_window']} channels)",
         ]
     return [step for step in (*steps, NORMALIZATIONS.get(p["normalization"])) if step]
 
@@ -88,38 +86,34 @@ def _preprocessing(view: View) -> str:
         f"The {counted(s['peaks'], 'peak')} formed a dictionary of {counted(s['molecules'], 'molecule')}: "
         "peaks were grouped when their amounts correlated and their masses fitted a charge state, an adduct "
         "or a shoulder.",
-        not view.logged
-        and "Each molecule's amount was pooled over its ions and put on a generalized log scale.",
+        not view.logged and "Each molecule's amount was pooled over its ions and put on a generalized log scale.",
     )
 
 
 def _model(view: View) -> str:
     features, model = view.settings["features"], view.settings["model"]
     pooled = features["source"] == "molecules"
-    inputs = "molecules' amounts" if pooled else f"{view.arrays['mz'].size:,} channels"
+    inputs = "amounts of the molecules" if pooled else f"{view.arrays['mz'].size:,} channels"
     method = {
         "sparse": f"A linear model was fitted with the {LOSSES[model['loss']]} loss under "
         f"{CONSTRAINTS[model['constraint']]} constraint",
-        "greedy": "A linear model was fitted by greedy least squares"
-        + " with backward steps" * model["backward"],
+        "greedy": "A linear model was fitted by greedy least squares" + " with backward steps" * model["backward"],
         "spa": "A linear model was fitted by Sparse Proteomics Analysis",
     }[model["method"]]
     return _sentences(
         f"{method} on the standardized {inputs}"
-        + ", weighted by the share of their variance that is not noise" * _weighted(view)
+        + ", weighted by their reliability above the noise" * _weighted(view)
         + ", for each class against the rest" * (len(view.classes) > 2)
         + ".",
         bool(features["prior_weights"]) and "Prior weights were applied to the m/z ranges in the settings.",
-        pooled
-        and features["shared_factors"]
-        and "Outlying amounts were drawn in, and each molecule was also offered with the factors that many "
-        "molecules share removed.",
+        _expanded(view)
+        and "Outlying amounts were winsorized, and each molecule entered both as measured and after removal of "
+        "the latent factors that molecules share.",
         f"Its sparsity was fixed in advance ({listed(_fixed(view))})."
         if _fixed(view)
         else f"Its sparsity was tuned by inner cross-validation (up to {view.settings['validation']['inner_folds']} "
         "folds).",
-        not view.continuous
-        and "Scores were calibrated to probabilities by Platt scaling on the inner folds.",
+        not view.continuous and "Scores were calibrated to probabilities by Platt scaling on the inner folds.",
     )
 
 
@@ -127,8 +121,12 @@ def _weighted(view: View) -> bool:
     return view.profile and view.settings["features"]["standardization"] == "weighted"
 
 
-def _leakage(view: View) -> str:
+def _expanded(view: View) -> bool:
     features = view.settings["features"]
+    return features["source"] == "molecules" and features["shared_factors"]
+
+
+def _leakage(view: View) -> str:
     once = [
         "m/z grid" * view.profile,
         "mass reference" * view.settings["preprocess"]["align"],
@@ -137,7 +135,7 @@ def _leakage(view: View) -> str:
     ]
     refitted = [
         "standardization",
-        "shared factors" * (features["source"] == "molecules" and features["shared_factors"]),
+        "shared factors" * _expanded(view),
         "selection",
         "tuning" * (not _fixed(view)),
         "calibration" * (not view.continuous),
@@ -155,6 +153,7 @@ def _leakage(view: View) -> str:
 
 def _validation(view: View) -> str:
     s, covariates = view.summary, view.settings["study"]["covariates"]
+    done, planned = view.arrays["permutation_null"].size, view.settings["validation"]["permutations"]
     return _sentences(
         f"Performance was estimated by stratified, nested {s['folds']}-fold cross-validation with "
         f"{counted(len(s['repeats']), 'repeat')}, from each subject's mean held-out score.",
@@ -163,10 +162,12 @@ def _validation(view: View) -> str:
         f"{significant(s['variance_inflation'])}-fold, as estimated from the permutations)"
         + " and for the variance between repeats" * (len(s["repeats"]) > 1)
         + ".",
-        f"Significance was tested with {view.arrays['permutation_null'].size:,} permutations of the labels"
-        f"{_strata(view)} (at most {view.settings['validation']['permutations']:,}, stopping early once p was "
-        "clearly large). Each repeated the splitting, standardization, selection and fitting; the statistic "
-        "was the best held-out correlation of score and outcome along an untuned path of models.",
+        f"Significance was tested with {done:,} permutations of the labels{_strata(view)}"
+        + f" (of {planned:,} planned; the test stopped once p was clearly large)" * (done < planned)
+        + ". Each repeated the splitting, standardization, selection and fitting; the statistic "
+        "was the best held-out correlation of score and outcome along an untuned path of models"
+        + ", for which the shared factors were estimated once, without labels" * _expanded(view)
+        + ".",
         bool(s["covariates"])
         and f"Models of the covariates ({listed(covariates)}), alone and with the spectra, were compared on "
         "the same folds.",

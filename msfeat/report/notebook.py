@@ -24,9 +24,7 @@ def _supported_table(view: View) -> str:
 
 def fragment(view: View) -> str:
     s, name = view.summary, view.summary["measure"]
-    performance = (
-        f"{view.measure} {number(s[name])} (95% interval {interval(s[name + '_low'], s[name + '_high'])})"
-    )
+    performance = f"{view.measure} {number(s[name])} (95% interval {interval(s[name + '_low'], s[name + '_high'])})"
     lines = [
         s["reason"],
         f"{view.verdict.caution}. {performance}." if view.verdict.caution else f"Held-out {performance}.",

@@ -29,6 +29,7 @@ FILTERS = (
     "number",
     "percent",
     "probability",
+    "short",
     "significant",
 )
 
@@ -39,8 +40,6 @@ def _environment() -> Environment:
         loader=FileSystemLoader(TEMPLATES),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
         optimized=False,
     )
     environment.filters |= {name: getattr(words, name) for name in FILTERS}
@@ -49,9 +48,7 @@ def _environment() -> Environment:
 
 def _image(svg: bytes) -> dict[str, Any]:
     """As the source of an <img>, a figure's IDs and styles cannot reach the page or another figure."""
-    width, height = (
-        round(PIXELS_PER_POINT * float(size)) for size in re.findall(rb'"([\d.]+)pt"', svg[:600])
-    )
+    width, height = (round(PIXELS_PER_POINT * float(size)) for size in re.findall(rb'"([\d.]+)pt"', svg[:600]))
     return {
         "source": "data:image/svg+xml;base64," + b64encode(svg).decode(),
         "width": width,
@@ -90,6 +87,7 @@ def _tables(view: View) -> dict[str, Any]:
         "flags": _flags(candidates),
         "selected_count": int(molecules["selected"].sum()),
         "panel": [words.number(mz, 1) for mz in molecules["mz"][molecules["in_panel"]]],
+        "panel_supported": int((molecules["in_panel"] & molecules["supported"]).sum()),
         "measures": records(view.table("measures")),
         "confusion": view.arrays["confusion"].tolist() if "confusion" in view.arrays else [],
         "audit": records(view.table("audit")),

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from msfeat.report.style import COLOURS, GREY, look
-from msfeat.report.words import MEASURES, VERDICTS
+from msfeat.report.words import MEASURES, VERDICTS, short
 from msfeat.results import Analysis
 from msfeat.tables import Columns, take
 
@@ -65,6 +65,12 @@ class View:
         return {f"candidate_{row['rank']:02}": row for row in self.molecule_candidates[:count]}
 
     @property
+    def testable(self) -> bool:
+        """Whether shuffling changed anything, which it cannot if every batch holds one outcome."""
+        null = self.arrays["permutation_null"]
+        return np.unique(null[np.isfinite(null)]).size > 1
+
+    @property
     def effect_name(self) -> str:
         return "Log difference" if self.logged else "log₂ fold change"
 
@@ -72,7 +78,7 @@ class View:
     def contrast(self) -> str:
         """What an effect compares."""
         if self.binary:
-            return f"{self.classes[1]} against {self.classes[0]}"
+            return f"{short(self.classes[1], 40)} against {short(self.classes[0], 40)}"
         return "per SD of the outcome" if self.continuous else "highest class against the rest"
 
     @property

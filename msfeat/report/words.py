@@ -37,7 +37,7 @@ VERDICTS = {
     ),
     "too_small": Verdict(
         "The study is too small for any conclusion",
-        "With so few subjects even a perfect separation can arise by chance. Use this report to check the "
+        "Even a perfect separation could be luck. Use this report to check the "
         "spectra and to plan a larger study; further replicates of the same subjects will not help.",
         "Not a finding: too few subjects",
     ),

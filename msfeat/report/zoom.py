@@ -5,9 +5,7 @@ from html import escape
 from importlib.resources import files
 from typing import Any
 
-import numpy as np
-
-from msfeat.report.canvas import spectrum_line
+from msfeat.report.canvas import thinned
 from msfeat.report.view import View, records
 from msfeat.report.words import number, short, significant
 from msfeat.spectra import Floats
@@ -50,7 +48,7 @@ def _coefficients(view: View) -> list[dict[str, Any]]:
 def zoom_data(view: View) -> dict[str, Any]:
     mz, means = view.arrays["mz"], view.arrays["group_means"]
     columns = MAX_POINTS // (2 * (len(means) + 1))
-    lines = [spectrum_line(mz, mean, True, columns) for mean in means]
+    lines = [thinned(mz, mean, columns) for mean in means]
     return {
         "mz": _packed(lines[0][0]),
         "sticks": not view.profile,

@@ -19,16 +19,12 @@ def display_groups(design: Design) -> tuple[Ints, list[str]]:
     """The classes; or the thirds of a continuous outcome, named by their ranges."""
     if not design.continuous:
         return design.y.astype(int), list(design.classes)
-    group = np.unique(np.searchsorted(np.quantile(design.y, [1 / 3, 2 / 3]), design.y), return_inverse=True)[
-        1
-    ]
-    return group, [
-        f"{design.y[group == g].min():.3g} to {design.y[group == g].max():.3g}" for g in np.unique(group)
-    ]
+    group = np.unique(np.searchsorted(np.quantile(design.y, [1 / 3, 2 / 3]), design.y), return_inverse=True)[1]
+    return group, [f"{design.y[group == g].min():.3g} to {design.y[group == g].max():.3g}" for g in np.unique(group)]
 
 
 def _gel(cohort: Cohort, group: Ints) -> Columns:
-    order = np.lexsort(([row.number for row in cohort.rows], run_order(cohort)))
+    order = np.lexsort((np.array([row.number for row in cohort.rows]), run_order(cohort)))
     shown = spread(order[cohort.kept[order]].tolist(), GEL_SPECTRA)
     line = np.full(len(cohort.rows), -1)
     line[shown] = np.arange(len(shown))

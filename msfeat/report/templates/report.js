@@ -87,7 +87,7 @@ function drawZoom(plot, data) {
   };
   const layout = {
     height: 440,
-    margin: { l: 70, r: 15, t: 35, b: 45 },
+    margin: { l: 70, r: 15, t: 35, b: 55 },
     font: { family: "Arial, Helvetica, sans-serif", size: 13, color: "#1b1f24" },
     legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
     xaxis: { title: { text: "m/z" }, anchor: "y2", tickformat: "~f", showgrid: false, ticks: "outside", showline: true },
