@@ -1,0 +1,1 @@
+"""Time and peak memory of every command and entry point, beside the peers."""

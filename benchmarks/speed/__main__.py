@@ -1,0 +1,75 @@
+"""Run the speed benchmark and print its tables: python -m benchmarks.speed --peer SCRIPT.R --work FOLDER."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from benchmarks.speed import caches, groups
+from benchmarks.speed.bench import Bench, CommandError
+from benchmarks.speed.inputs import QUICK, Inputs, Sizes
+from benchmarks.speed.table import machine, markdown
+
+GROUPS = {
+    group.__name__: group
+    for group in (
+        groups.workflow,
+        groups.formats,
+        groups.solvers,
+        groups.commands,
+        groups.python,
+        caches.first,
+        caches.cache,
+        groups.scaling,
+        groups.cluster,
+        groups.large,
+    )
+}
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
+    parser.add_argument("--work", type=Path, required=True, help="keeps the inputs and the measurements")
+    parser.add_argument("--peer", type=Path, help="the R workflow, run as: Rscript PEER SHEET OUTPUT")
+    parser.add_argument(
+        "--only", nargs="*", choices=GROUPS, default=list(GROUPS), help="with no group, just print the tables"
+    )
+    parser.add_argument("--quick", action="store_true", help="tiny sizes, to try the benchmark itself")
+    parser.add_argument("--keep-peers", action="store_true", help="reuse the stored times of the peer scripts")
+    arguments = parser.parse_args()
+    if "workflow" in arguments.only and not (arguments.peer and arguments.peer.is_file()):
+        parser.error("the group workflow needs --peer with the R script")
+    return arguments
+
+
+def measure_group(name, bench, path):
+    """Store the group's rows, and say whether it ran. Rows of an earlier run never stand in for a failure."""
+    print(name, file=sys.stderr, flush=True)
+    path.unlink(missing_ok=True)
+    try:
+        rows = [line.cells() for line in GROUPS[name](bench)]
+    except CommandError as error:
+        print(error, file=sys.stderr)
+        return False
+    path.write_text(json.dumps({"title": GROUPS[name].__doc__, "machine": machine(), "rows": rows}, indent=1))
+    return True
+
+
+def main():
+    arguments = parse_arguments()
+    work = arguments.work.resolve() / ("quick" if arguments.quick else "full")
+    inputs = Inputs(work / "inputs", QUICK if arguments.quick else Sizes())
+    r_script = arguments.peer and arguments.peer.resolve()
+    bench = Bench(work, inputs, r_script, arguments.quick, arguments.keep_peers)
+    (work / "groups").mkdir(parents=True, exist_ok=True)
+    paths = {name: work / "groups" / f"{name}.json" for name in GROUPS}
+    if arguments.only:
+        inputs.prepare()
+    failed = [name for name in arguments.only if not measure_group(name, bench, paths[name])]
+    print(markdown([json.loads(path.read_text()) for path in paths.values() if path.exists()], inputs.sizes))
+    if failed:
+        sys.exit(f"These groups failed: {', '.join(failed)}")
+
+
+if __name__ == "__main__":
+    main()

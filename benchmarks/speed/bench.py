@@ -1,0 +1,116 @@
+"""Measure whole processes, and keep each measurement as JSON."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from benchmarks.speed.inputs import Inputs
+
+HERE = Path(__file__).resolve().parent
+MSFEAT = (sys.executable, "-m", "msfeat")
+# The best of three, but no further try once a command has used this long. The same rule holds for peers.
+TRIES, ENOUGH_SECONDS = 3, 8
+THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+class CommandError(Exception):
+    """A measured command failed."""
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    cpu_seconds: float
+    peak_mb: float | None = None
+    said_compiling: bool = False
+    printed: str = ""
+
+    @property
+    def busy_cores(self):
+        return self.cpu_seconds / self.seconds
+
+
+def remove(path):
+    if path.is_dir():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
+
+
+@dataclass
+class Bench:
+    """A measurement is taken once per invocation, however many groups show it."""
+
+    work: Path
+    inputs: Inputs
+    r_script: Path | None
+    quick: bool
+    keep_peers: bool
+    taken: dict[str, Cost] = field(default_factory=dict)
+
+    @property
+    def sizes(self):
+        return self.inputs.sizes
+
+    def output(self, name):
+        (self.work / "outputs").mkdir(exist_ok=True)
+        return self.work / "outputs" / name
+
+    def once(self, command, env=None, cwd=HERE.parents[1]):
+        """Thread limits of the calling shell are lifted, so that each side runs as it would for a user."""
+        result = self.output("cost.json")
+        done = subprocess.run(
+            [sys.executable, "-IS", HERE / "stopwatch.py", result, *map(str, command)],
+            env={key: value for key, value in os.environ.items() if key not in THREAD_LIMITS} | (env or {}),
+            cwd=cwd,
+            capture_output=True,
+            text=True,
+        )
+        if done.returncode:
+            raise CommandError(f"{' '.join(map(str, command))} failed:\n{done.stderr[-3000:]}")
+        return Cost(**json.loads(result.read_text()), said_compiling="Compiling" in done.stderr, printed=done.stdout)
+
+    def measure(self, name, command, tries=TRIES):
+        """The best try, each with `output(name)` removed first. A first try that compiled does not count."""
+        if name in self.taken:
+            return self.taken[name]
+
+        def fresh():
+            remove(self.output(name))
+            return self.once(command)
+
+        first = fresh()
+        costs = [fresh() if first.said_compiling else first]
+        while len(costs) < (1 if self.quick else tries) and sum(c.seconds for c in costs) < ENOUGH_SECONDS:
+            costs.append(fresh())
+        return self.keep(name, min(costs, key=lambda cost: cost.seconds))
+
+    def keep(self, name, cost):
+        self._stored(name).parent.mkdir(exist_ok=True)
+        self._stored(name).write_text(json.dumps(asdict(cost), indent=1))
+        self.taken[name] = cost
+        print(f"  {name}: {cost.seconds:.2f} s", file=sys.stderr, flush=True)
+        return cost
+
+    def _stored(self, name):
+        return self.work / "measurements" / f"{name}.json"
+
+    def peer(self, name, program, sheet, tries=TRIES):
+        if self.keep_peers and self._stored(name).exists():
+            return Cost(**json.loads(self._stored(name).read_text()))
+        return self.measure(name, [*program, sheet, self.output(name)], tries)
+
+    def writing(self, name, *arguments, tries=TRIES):
+        """An msfeat command that takes `-o`."""
+        return self.measure(name, [*MSFEAT, *arguments, "-o", self.output(name)], tries)
+
+    def study(self, command, count, kind="mzML"):
+        """`msfeat run` or `msfeat preprocess`, with default settings."""
+        return self.writing(f"{command}-{kind}-{count}", command, self.inputs.sheet(count, kind))
+
+    def run_folder(self, count):
+        self.study("run", count)
+        return self.output(f"run-mzML-{count}")

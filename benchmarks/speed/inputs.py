@@ -1,0 +1,113 @@
+"""Simulated studies in each file format, written once and reused."""
+
+import csv
+import shutil
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+
+from msfeat.io import write_mzml
+from msfeat.parallel import available_cores
+from msfeat.simulate import SimulationSettings, simulate_cohort
+
+SEED = 500
+REPLICATES = 2
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """Numbers of spectra, and the channels of each."""
+
+    tiny: int = 20
+    small: int = 200
+    large: int = 1000
+    huge: tuple[int, int] = (4000, 20_000)
+    channels: int = 42_388
+
+
+QUICK = Sizes(tiny=20, small=40, large=200, huge=(80, 400), channels=4000)
+
+
+def write_text(path, spectrum):
+    lines = map("{:.4f}\t{:.0f}\n".format, spectrum.mz.tolist(), spectrum.intensity.tolist())
+    path.write_text("".join(lines))
+
+
+def write_bruker(path, spectrum):
+    """The simulator's √(m/z) rises evenly. With ML1 = 10⁶, the flight time is 1,000 ns times that root."""
+    first_ns, last_ns = 1000 * np.sqrt(spectrum.mz[[0, -1]])
+    dwell_ns = (last_ns - first_ns) / (spectrum.mz.size - 1)
+    fields = {"TD": spectrum.mz.size, "DELAY": first_ns, "DW": dwell_ns, "ML1": 1e6, "ML2": 0, "ML3": 0}
+    path.parent.mkdir()
+    path.with_name("acqu").write_text("".join(f"##${k}= {v}\n" for k, v in (fields | {"BYTORDA": 0}).items()))
+    spectrum.intensity.round().astype("<i4").tofile(path)
+
+
+FORMATS = {"mzML": ("{}.mzML", write_mzml), "Bruker": ("{}/fid", write_bruker), "text": ("{}.txt", write_text)}
+
+
+def _write_share(folder, kind, settings, count, shares, share):
+    """Every `shares`-th subject among the first `count` spectra. Returns their rows of the sheet."""
+    cohort, (pattern, write), rows = simulate_cohort(settings), FORMATS[kind], []
+    for number in range(share, count // REPLICATES, shares):
+        subject = cohort.subjects[number]
+        for spectrum in cohort.spectra(subject):
+            file = f"spectra/{pattern.format(spectrum.id)}"
+            write(folder / file, spectrum)
+            rows.append((number, file, subject.id, subject.label))
+    return rows
+
+
+def _write_sheet(path, rows):
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([("file", "subject", "label"), *rows])
+
+
+def read_sheet(sheet):
+    with sheet.open(newline="") as file:
+        return list(csv.reader(file))[1:]
+
+
+def files_of(sheet):
+    return [sheet.parent / row[0] for row in read_sheet(sheet)]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A smaller study is the start of a larger one, and every format holds the same spectra."""
+
+    folder: Path
+    sizes: Sizes
+
+    def sheet(self, count, kind="mzML", channels=None):
+        written = self.sizes.large if kind == "mzML" else self.sizes.small
+        return self._sheet(count, kind, channels or self.sizes.channels, written, self.sizes.large)
+
+    def huge_sheet(self, count):
+        return self._sheet(count, "Bruker", self.sizes.channels, self.sizes.huge[1], self.sizes.huge[1])
+
+    def prepare(self):
+        """Write all but the huge study."""
+        for kind in FORMATS:
+            self.sheet(self.sizes.small, kind)
+        self.sheet(self.sizes.large)
+        self.sheet(self.sizes.small, "Bruker", 10 * self.sizes.channels)
+
+    def _sheet(self, count, kind, channels, written, population):
+        folder = self.folder / f"{kind}-{written}x{channels}"
+        whole, part = folder / f"samples-{written}.csv", folder / f"samples-{count}.csv"
+        if not whole.exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            (folder / "spectra").mkdir(parents=True)
+            settings = SimulationSettings(population // REPLICATES, REPLICATES, channels, seed=SEED)
+            cores = available_cores()
+            with ProcessPoolExecutor(cores, get_context("spawn")) as pool:
+                shares = pool.map(partial(_write_share, folder, kind, settings, written, cores), range(cores))
+                _write_sheet(whole, [row[1:] for row in sorted(row for rows in shares for row in rows)])
+        if not part.exists():
+            _write_sheet(part, read_sheet(whole)[:count])
+        return part
