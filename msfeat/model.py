@@ -15,8 +15,8 @@ from msfeat.preprocess.blocks import Plan
 from msfeat.preprocess.peak_lists import PeakListPlan
 from msfeat.preprocess.plan import ProfilePlan
 from msfeat.preprocess.settings import PreprocessSettings
-from msfeat.spectra import Floats, Ints
-from msfeat.validation.calibration import as_scores
+from msfeat.spectra import Floats
+from msfeat.validation.calibration import Scorer, as_scores
 from msfeat.validation.features import Expansion
 
 MODEL = Path("model") / "model"
@@ -26,7 +26,7 @@ MODEL = Path("model") / "model"
 class Model:
     """A calibrated linear model on a subject's molecule levels or channels.
 
-    `coefficients` is targets x `columns`, per unit of the features. `classes` is empty for a continuous
+    `full` is the tuned model and `panel` the smallest as good. `classes` is empty for a continuous
     outcome. `trained_on` holds a hash of each training spectrum, so that none passes for a new one.
     """
 
@@ -34,28 +34,25 @@ class Model:
     dictionary: Dictionary
     source: str
     expansion: Expansion | None
-    columns: Ints
-    coefficients: Floats
-    intercepts: Floats
+    full: Scorer
+    panel: Scorer
     classes: tuple[str, ...]
     threshold: float
     verdict: str
     trained_on: NDArray[np.str_]
 
-    def scores(self, amounts: Floats, channels: Floats) -> Floats:
+    def scores(self, amounts: Floats, channels: Floats, panel: bool = False) -> Floats:
         """Targets x subjects, from each subject's mean peak amounts and mean channels."""
         x = self.dictionary.levels(amounts) if self.source == "molecules" else channels.astype(np.float64)
         if self.expansion is not None:
             x = self.expansion.apply(x)
-        return as_scores(
-            self.coefficients @ x[:, self.columns].T + self.intercepts[:, None], not self.classes
-        )
+        return as_scores((self.panel if panel else self.full).linear(x), not self.classes)
 
 
 # The names of these classes and of their fields are the stored format. Changing one needs a migration.
 _STORED = (
     *(Model, ProfilePlan, PeakListPlan, PreprocessSettings, PeakList),
-    *(Dictionary, Peaks, Expansion, SharedFactors),
+    *(Dictionary, Peaks, Expansion, SharedFactors, Scorer),
 )
 
 

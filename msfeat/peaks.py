@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from msfeat.jit import compiled
 from msfeat.spectra import Floats, Ints
 
 FWHM_PER_SD = 2.3548
@@ -79,7 +79,7 @@ def find_apexes(response: Floats, noise: Floats, min_snr: float) -> Apexes:
     return Apexes(tops + 0.5 * (left - right) / (left - 2 * top + right), top / noise[tops])
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _valley(intensity: Floats, top: int, step: int, reach: int) -> float:
     """The lowest value on one side of `top` before the signal rises above it."""
     lowest = intensity[top]
@@ -90,7 +90,7 @@ def _valley(intensity: Floats, top: int, step: int, reach: int) -> float:
     return lowest
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _crossing(intensity: Floats, top: int, step: int, level: float) -> float:
     """Where the signal first falls to `level` on one side of `top`. It must get there."""
     at = top
@@ -99,7 +99,7 @@ def _crossing(intensity: Floats, top: int, step: int, level: float) -> float:
     return at + step * (intensity[at] - level) / (intensity[at] - intensity[at + step])
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _half_heights(intensity: Floats, tops: Ints, least: Floats, reach: int, out: Floats) -> None:
     for i in range(tops.size):
         top = tops[i]

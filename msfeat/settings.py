@@ -45,9 +45,7 @@ class Recipe:
 
     def as_dict(self) -> dict[str, Any]:
         """The tables without their open values, which TOML cannot spell and which are the default anyway."""
-        return asdict(
-            self, dict_factory=lambda items: {key: value for key, value in items if value is not None}
-        )
+        return asdict(self, dict_factory=lambda items: {key: value for key, value in items if value is not None})
 
 
 def settings_toml(settings: dict[str, Any]) -> str:
@@ -76,9 +74,7 @@ def _validated(document: dict[str, Any]) -> Recipe:
     _refuse_unknown_keys(document)
     defaults = Recipe().as_dict()
     tables = {
-        name: defaults[name] | table
-        for name, table in document.items()
-        if isinstance(table, dict) and name != "seed"
+        name: defaults[name] | table for name, table in document.items() if isinstance(table, dict) and name != "seed"
     }
     try:
         return TypeAdapter(Recipe).validate_python(document | tables)

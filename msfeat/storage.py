@@ -46,7 +46,7 @@ def _decode(node: Any, arrays: Mapping[str, Any], classes: Mapping[str, type]) -
     if "array" in node:
         return arrays[node["array"]]
     items = {
-        key: _decode(item, arrays, classes) for key, item in node.get("fields", node.get("items")).items()
+        key: _decode(item, arrays, classes) for key, item in node["fields" if "class" in node else "items"].items()
     }
     return classes[node["class"]](**items) if "class" in node else items
 
@@ -81,6 +81,4 @@ def load(stem: Path, classes: Iterable[type]) -> Any:
     except InputError:
         raise
     except (OSError, EOFError, BadZipFile, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(
-            f"{path} or its .npz file is damaged ({error!r}). Restore it, or run again."
-        ) from error
+        raise InputError(f"{path} or its .npz file is damaged ({error!r}). Restore it, or run again.") from error

@@ -10,7 +10,9 @@ Columns = dict[str, NDArray[Any]]
 
 
 def as_columns(columns: Mapping[str, Any]) -> Columns:
-    return {name: np.asarray(values) for name, values in columns.items()}
+    """Arrays of numbers or text. Objects become text, because they could only be stored as pickles."""
+    arrays = {name: np.asarray(values) for name, values in columns.items()}
+    return {name: array.astype(str) if array.dtype == object else array for name, array in arrays.items()}
 
 
 def from_rows(rows: Sequence[Mapping[str, Any]]) -> Columns:

@@ -124,8 +124,7 @@ def test_mass_lists_as_people_save_them(load, content):
 
 
 def test_greek_letters_in_names(load):
-    others = "".join(f"apolipoprotein fragment {i},{6000 + i}.5\n" for i in range(10))
-    assert load(f"name,mass\nC3a desArg,8932.5\nβ2M,11729.2\n{others}").names[1] == "β2M"
+    assert load("name,mass\nC3a desArg,8932.5\nβ2M,11729.2\n").names[1] == "β2M"
 
 
 def test_masses_alone_name_themselves(load):

@@ -79,9 +79,7 @@ def annotate(
     get on average. Unless that is well below 1, a match means nothing.
     """
     if not 0 < tolerance_ppm <= MAX_TOLERANCE_PPM:
-        raise InputError(
-            f"The tolerance is {tolerance_ppm} ppm. Give more than 0, up to {MAX_TOLERANCE_PPM}."
-        )
+        raise InputError(f"The tolerance is {tolerance_ppm} ppm. Give more than 0, up to {MAX_TOLERANCE_PPM}.")
     if not len(charges) or min(charges) < 1:
         raise InputError(f"The charges are {list(charges)}. Give positive ones, such as 1 and 2.")
     mz = np.asarray(mz, dtype=float)
@@ -224,14 +222,10 @@ def _split_header(lines: list[Line]) -> tuple[list[str], list[Line]]:
 def _find_columns(header: list[str], lines: list[Line], separator: str) -> tuple[int, int]:
     """The columns of names and of masses. In a list of masses alone, they are the same."""
     number, first = lines[0]
-    masses = [
-        k for k, cell in enumerate(header or first) if (_MASS_HEADER.search if header else is_number)(cell)
-    ]
+    masses = [k for k, cell in enumerate(header or first) if (_MASS_HEADER.search if header else is_number)(cell)]
     # `Albumin 66437,5` splits at its decimal comma into what looks like a name and a mass.
     split_number = (
-        not header
-        and separator == ","
-        and all(re.search(r"\b\d{3,},\d+$", ",".join(cells)) for _, cells in lines)
+        not header and separator == "," and all(re.search(r"\b\d{3,},\d+$", ",".join(cells)) for _, cells in lines)
     )
     if len(masses) != 1 or split_number:
         raise InputError(

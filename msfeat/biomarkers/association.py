@@ -52,9 +52,7 @@ class Comparison:
         """The same with the shared factors removed."""
         difference = contrasts @ self.unit
         loadings = self._within_class_loadings(contrasts, difference)
-        variance = (1 - difference**2 - (loadings**2).sum(axis=1)).clip(1e-4) / (
-            self.freedom - 1 - self.factors
-        )
+        variance = (1 - difference**2 - (loadings**2).sum(axis=1)).clip(1e-4) / (self.freedom - 1 - self.factors)
         loadings, z = loadings / np.sqrt(variance)[:, None], difference / np.sqrt(variance)
         imbalance = _robust_regression(loadings, z)
         residual = z - (imbalance[:, None] @ loadings)[:, 0]
@@ -133,9 +131,7 @@ def _permuted_z(comparison: Comparison, seed: tuple[int, ...]) -> Floats:
 def statistics(comparison: Comparison, permutations: int, seed: tuple[int, ...], workers: Workers) -> Floats:
     """Targets x labellings x molecules of signed statistics. The first labelling is the true one."""
     seeds = [(*seed, task) for task in range(-(-permutations // PERMUTATIONS_PER_TASK))]
-    observed = comparison.both_z(comparison.contrasts(comparison.design.targets)).transpose(1, 0, 2)[
-        :, :, None
-    ]
+    observed = comparison.both_z(comparison.contrasts(comparison.design.targets)).transpose(1, 0, 2)[:, :, None]
     permuted = workers.map(partial(_permuted_z, comparison), seeds, "Testing molecules")
     plain, adjusted = np.concatenate([observed, *permuted], axis=2).transpose(1, 0, 2, 3)
     # Molecules that weigh heavily in the factors have an overstated statistic. One scale lets all share a null.

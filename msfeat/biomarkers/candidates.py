@@ -33,9 +33,7 @@ class Evidence:
 
 
 def _main_effect(effects: Effects, target: Ints) -> list[Floats]:
-    return [
-        values[target, np.arange(target.size)] for values in (effects.estimate, effects.low, effects.high)
-    ]
+    return [values[target, np.arange(target.size)] for values in (effects.estimate, effects.low, effects.high)]
 
 
 def _overall_effects(evidence: Evidence) -> tuple[Effects, Ints]:
@@ -44,9 +42,7 @@ def _overall_effects(evidence: Evidence) -> tuple[Effects, Ints]:
     effects = estimate_effects(evidence.log2, design, float(design.y.std()))
     if np.isnan(effects.estimate).any():
         # Batches hold one class each. The raw difference is all there is, and the verdict says what it is worth.
-        effects = estimate_effects(
-            evidence.log2, replace(design, batch=0 * design.batch, pair=None), design.y.std()
-        )
+        effects = estimate_effects(evidence.log2, replace(design, batch=0 * design.batch, pair=None), design.y.std())
     return effects, np.nan_to_num(effects.estimate).argmax(axis=0)
 
 
@@ -91,9 +87,7 @@ def molecule_table(evidence: Evidence, coefficients: Columns) -> Columns:
         coefficients["coefficient"],
     )
     selected = np.isin(np.arange(1, count + 1), coefficients["molecule"])
-    ions = [
-        ";".join(f"{mz:.2f}" for mz in dictionary.peaks.mz[dictionary.molecule == m]) for m in range(count)
-    ]
+    ions = [";".join(f"{mz:.2f}" for mz in dictionary.peaks.mz[dictionary.molecule == m]) for m in range(count)]
     return as_columns(
         {
             "mz": dictionary.mz,
@@ -122,8 +116,7 @@ def _off_peak_rows(like: Columns, coefficients: Columns) -> Columns:
     off = take(coefficients, coefficients["off_peak"])
     blank = {"f": np.nan, "U": "", "b": False}
     rows = {
-        name: np.full(off["mz"].size, blank.get(values.dtype.kind, 0), values.dtype)
-        for name, values in like.items()
+        name: np.full(off["mz"].size, blank.get(values.dtype.kind, 0), values.dtype) for name, values in like.items()
     }
     flags = np.full(off["mz"].size, "off_peak")
     return rows | {
@@ -141,24 +134,10 @@ def candidate_table(molecules: Columns, coefficients: Columns) -> Columns:
     for a molecule that the classifier keeps choosing.
     """
     chosen = take(molecules, molecules["supported"] | molecules["selected"])
-    chosen = take(
-        chosen, np.lexsort((-chosen["statistic"] * (1 + chosen["stability"]), ~chosen["supported"]))
-    )
+    chosen = take(chosen, np.lexsort((-chosen["statistic"] * (1 + chosen["stability"]), ~chosen["supported"])))
     off_peak = _off_peak_rows(chosen, coefficients)
     table = {name: np.concatenate([chosen[name], off_peak[name]]) for name in chosen}
     return {"rank": np.arange(1, table["mz"].size + 1)} | table
-
-
-def peak_table(dictionary: Dictionary) -> Columns:
-    """One row per peak. `form` says what a peak is of the molecule, and is empty for its main ion."""
-    peaks = dictionary.peaks
-    columns = {
-        "mz": peaks.mz,
-        "mz_low": peaks.mz_low,
-        "mz_high": peaks.mz_high,
-        "molecule": dictionary.molecule + 1,
-    }
-    return as_columns(columns | {"form": dictionary.forms, "height": dictionary.height})
 
 
 def batch_effect_table(evidence: Evidence, molecules: Ints, batch_names: list[str]) -> Columns:

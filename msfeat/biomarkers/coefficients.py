@@ -21,11 +21,7 @@ def peak_of_channel(mz: Floats, dictionary: Dictionary) -> Ints:
     center = peaks.mz[near]
     half_width = np.where(mz < center, center - peaks.mz_low[near], peaks.mz_high[near] - center)
     distance = np.abs(mz - center) / half_width.clip(1e-9)
-    share = (
-        (dictionary.height[near] + 1e-30)
-        * 0.5 ** np.minimum(distance, PEAK_REACH) ** 2
-        * (distance <= PEAK_REACH)
-    )
+    share = (dictionary.height[near] + 1e-30) * 0.5 ** np.minimum(distance, PEAK_REACH) ** 2 * (distance <= PEAK_REACH)
     best = near[share.argmax(axis=0), np.arange(mz.size)] if peaks.readouts else near[3]
     return np.where(share.max(axis=0) > 0, best, -1)
 
@@ -42,11 +38,7 @@ def coefficient_table(
     column = np.concatenate([solution.columns for solution in solutions])
     feature = column % mz.size
     own = peak[feature]
-    kind = (
-        np.where(column < mz.size, "amount", "amount less shared factors")
-        if pooled
-        else ["channel"] * column.size
-    )
+    kind = np.where(column < mz.size, "amount", "amount less shared factors") if pooled else ["channel"] * column.size
     return as_columns(
         {
             "mz": mz[feature],

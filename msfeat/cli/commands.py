@@ -100,9 +100,7 @@ def run(
         Path | None, Option("--fasta", "--masses", help="Sequences or masses, for possible identities.")
     ] = None,
     skip_unreadable: Skip = False,
-    seed: Annotated[
-        int | None, Option(help="Seed of every random choice.  [default: the recipe's, or 0]")
-    ] = None,
+    seed: Annotated[int | None, Option(help="Seed of every random choice.  [default: the recipe's, or 0]")] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     cache: Cache = None,
@@ -135,9 +133,7 @@ def preprocess(
     sheet: Sheet,
     output: Output,
     recipe: Recipe = None,
-    spectra_format: Annotated[
-        str, Option("--format", help="Of the processed spectra: npy, csv or mzml.")
-    ] = "npy",
+    spectra_format: Annotated[str, Option("--format", help="Of the processed spectra: npy, csv or mzml.")] = "npy",
     skip_unreadable: Skip = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -169,6 +165,7 @@ def predict(
     run_folder: RunFolder,
     inputs: Annotated[list[Path], Argument(help="A sheet, or spectrum files and folders.")],
     output: Annotated[Path, Option("--output", "-o", help="The CSV file to write.")],
+    panel: Annotated[bool, Option("--panel", help="Use the smallest panel in place of the full model.")] = False,
     jobs: Jobs = None,
 ) -> None:
     """Score new subjects with the model of a run."""
@@ -176,15 +173,11 @@ def predict(
     from msfeat.workflow.predict import predict_to_file
 
     with display.show_progress() as progress:
-        found = predict_to_file(run_folder, inputs, output, jobs, progress)
+        found = predict_to_file(run_folder, inputs, output, panel, jobs, progress)
     display.print_lines("Note: ", found.notes)
-    measures = display.measure_lines(
-        found.validation, ("auc", "r2", "accuracy", "sensitivity", "specificity")
-    )
+    measures = display.measure_lines(found.validation, ("auc", "r2", "accuracy", "sensitivity", "specificity"))
     display.print_lines(f"External validation, {found.validation.get('subjects')} subjects: ", measures)
-    print(
-        f"Scored {(found.table['status'] == 'ok').sum()} of {found.table['status'].size} subjects: {output}"
-    )
+    print(f"Scored {(found.table['status'] == 'ok').sum()} of {found.table['status'].size} subjects: {output}")
 
 
 @app.command()
@@ -198,9 +191,7 @@ def report(run_folder: RunFolder) -> None:
 @app.command()
 def inspect(
     file: Annotated[Path, Argument(help="A spectrum file or Bruker folder.")],
-    plot: Annotated[
-        Path | None, Option(help="Also draw the spectra into this new PNG, SVG or PDF file.")
-    ] = None,
+    plot: Annotated[Path | None, Option(help="Also draw the spectra into this new PNG, SVG or PDF file.")] = None,
 ) -> None:
     """Say what a spectrum file holds."""
     from msfeat.io import describe
@@ -221,9 +212,7 @@ def simulate(
     channels: Annotated[int, Option(help="Points per spectrum.")] = SimulationSettings.channels,
     proteins: int = SimulationSettings.proteins,
     markers: Annotated[int, Option(help="0 gives a null study.")] = SimulationSettings.markers,
-    effect_sd: Annotated[
-        float, Option(help="A marker's class difference, in SD.")
-    ] = SimulationSettings.effect_sd,
+    effect_sd: Annotated[float, Option(help="A marker's class difference, in SD.")] = SimulationSettings.effect_sd,
     sites: int = SimulationSettings.sites,
     site_tracks_class: Annotated[float, Option(help="0 to 1; 1 confounds wholly.")] = 0.0,
     class_shift_ppm: Annotated[float, Option(help="A calibration error between classes.")] = 0.0,

@@ -35,9 +35,7 @@ def _bars() -> Iterator[Progress]:
 
     with Bars(console=Console(stderr=True), transient=True) as bars:
         task = bars.add_task("Starting", total=None)
-        yield lambda stage, done, total: bars.update(
-            task, description=stage, completed=done, total=total or 1
-        )
+        yield lambda stage, done, total: bars.update(task, description=stage, completed=done, total=total or 1)
 
 
 def _line(stage: str, done: int, total: int) -> None:

@@ -74,9 +74,7 @@ class Stretch:
         atoms = np.concatenate([heights * self.weight, self.background])
         gram = atoms @ atoms.T
         ridge = 1e-6 * gram.diagonal() + 1e-30
-        ridge[len(peaks) :] += gram.diagonal()[len(peaks) :] / (
-            BACKGROUND_SD**2 * BACKGROUND_SPACING * self.width
-        )
+        ridge[len(peaks) :] += gram.diagonal()[len(peaks) :] / (BACKGROUND_SD**2 * BACKGROUND_SPACING * self.width)
         inverse = np.linalg.inv(gram + np.diag(ridge))
         return Fit(peaks, slopes, atoms, inverse, self.spectra @ atoms.T @ inverse)
 

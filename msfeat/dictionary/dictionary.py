@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from msfeat.dictionary.molecules import group_ions
+from msfeat.dictionary.molecules import MIN_GROUPING_ROWS, group_ions
 from msfeat.dictionary.peaks import Peaks, learn_peaks
 from msfeat.errors import require
 from msfeat.parallel import Workers
 from msfeat.preprocess.blocks import Plan
 from msfeat.preprocess.cohort import Cohort, spread
 from msfeat.spectra import Floats, Ints
+from msfeat.tables import Columns, as_columns
 
 # More subjects than this sharpen the dictionary no further.
 DICTIONARY_SUBJECTS = 200
@@ -47,6 +48,11 @@ class Dictionary:
     def mz(self) -> Floats:
         return self.peaks.mz[self.main]
 
+    def table(self) -> Columns:
+        """One row per peak. `form` says what a peak is of its molecule, and is empty for the main ion."""
+        extent = {"mz": self.peaks.mz, "mz_low": self.peaks.mz_low, "mz_high": self.peaks.mz_high}
+        return as_columns(extent | {"molecule": self.molecule + 1, "form": self.forms, "height": self.height})
+
     def measure(self, signal: Floats) -> tuple[Floats, Floats]:
         """Spectra x peaks of normalized amounts, and the factor that each spectrum was multiplied by."""
         amounts = self.peaks.amounts(signal)
@@ -78,9 +84,7 @@ class Dictionary:
 
     def reliability(self, amounts: Floats) -> Floats:
         """The share of each molecule's variance between subjects that is not noise; 1 where that is unknown."""
-        return (
-            _reliability(self.pool(amounts), self.noise) if self.peaks.readouts else np.ones(self.main.size)
-        )
+        return _reliability(self.pool(amounts), self.noise) if self.peaks.readouts else np.ones(self.main.size)
 
     def log2(self, amounts: Floats) -> Floats:
         """Rows x molecules for fold changes. An amount below the noise counts as the noise."""
@@ -139,10 +143,16 @@ def _reliability(amounts: Floats, noise: Floats) -> Floats:
 
 def cohort_dictionary(cohort: Cohort, workers: Workers) -> Dictionary:
     """The dictionary of a cohort, from the mean spectra of evenly chosen subjects."""
-    group = np.full(len(cohort.subjects) + 1, -1)
-    chosen = spread(range(len(cohort.subjects)), DICTIONARY_SUBJECTS)
+    # With hardly any subjects, as in a series of one pooled sample, only the spectra show how peaks vary.
+    unit = (
+        cohort.subject
+        if len(cohort.subjects) >= MIN_GROUPING_ROWS
+        else np.where(cohort.kept, cohort.kept.cumsum() - 1, -1)
+    )
+    chosen = spread(range(unit.max() + 1), DICTIONARY_SUBJECTS)
+    group = np.full(unit.max() + 2, -1)
     group[chosen] = np.arange(len(chosen))
-    return learn_dictionary(cohort.store.average("signal", group[cohort.subject]), cohort.plan, workers)
+    return learn_dictionary(cohort.store.average("signal", group[unit]), cohort.plan, workers)
 
 
 def subject_means(values: Floats, subject: Ints) -> Floats:
@@ -155,7 +165,5 @@ def subject_means(values: Floats, subject: Ints) -> Floats:
 
 def measure_cohort(cohort: Cohort, dictionary: Dictionary) -> tuple[Floats, Floats]:
     """`Dictionary.measure` for every spectrum of a cohort."""
-    amounts, scales = zip(
-        *(dictionary.measure(block) for _, block in cohort.store.blocks("signal")), strict=True
-    )
+    amounts, scales = zip(*(dictionary.measure(block) for _, block in cohort.store.blocks("signal")), strict=True)
     return np.concatenate(amounts), np.concatenate(scales)

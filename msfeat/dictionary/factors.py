@@ -61,7 +61,7 @@ def without_factors(unit: Floats, most: int = MAX_FACTORS) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class SharedFactors:
-    """A factor model: levels, less `center`, times `scoring` give the factors, and those times `loadings` their part."""
+    """Centered levels times `scoring` give the factors, and those times `loadings` their part of the levels."""
 
     center: Floats
     scoring: Floats

@@ -26,16 +26,15 @@ FORMS = (
     ("+sinapinic acid", 1, 224.07),
 )
 SAME_PEAK = "shoulder"
-CHARGED = ("2+", "3+")
-# How high a form may be, relative to the plain ion.
-MAX_ADDUCT_RATIO, MAX_CHARGED_RATIO = 1.0, 4.0
+# How high a form may be, relative to the plain ion. Any other form must be the lower of the two.
+MAX_HEIGHT_RATIO = {"2+": 4.0, "3+": 4.0, "isotope": 4.0}
 # In peak widths: how far an ion may lie from where its mass puts it, and a shoulder from its peak.
 MASS_TOLERANCE, SHOULDER_REACH = 0.4, 1.5
 # Correlations, corrected for noise, that show one molecule. A shoulder has no mass rule to back it.
 MIN_ION_CORRELATION, MIN_SHOULDER_CORRELATION = 0.7, 0.8
 # Fisher's z of a correlation must be this many standard errors above zero, before and after shared factors.
 MIN_Z = 3.7
-MIN_ROWS_FOR_FACTORS = 30
+MIN_GROUPING_ROWS, MIN_ROWS_FOR_FACTORS = 5, 30
 
 
 def related_peaks(peaks: Peaks) -> Iterator[tuple[str, Ints, Ints]]:
@@ -45,16 +44,12 @@ def related_peaks(peaks: Peaks) -> Iterator[tuple[str, Ints, Ints]]:
         expected = (peaks.mz + added_da + (charge - 1) * PROTON_DA) / charge
         for offset in (-1, 0, 1):
             child = (nearest(peaks.mz, expected) + offset).clip(0, peaks.mz.size - 1)
-            close = np.abs(peaks.mz[child] - expected) <= MASS_TOLERANCE * np.maximum(
-                width[child], width / charge
-            )
+            close = np.abs(peaks.mz[child] - expected) <= MASS_TOLERANCE * np.maximum(width[child], width / charge)
             resolved = np.abs(expected - peaks.mz) > width
             parent = np.flatnonzero(close & resolved & (child != np.arange(child.size)))
             yield name, parent, child[parent]
     for step in (1, 2, 3):
-        first = np.flatnonzero(
-            peaks.mz[step:] - peaks.mz[:-step] < SHOULDER_REACH * (width[step:] + width[:-step]) / 2
-        )
+        first = np.flatnonzero(peaks.mz[step:] - peaks.mz[:-step] < SHOULDER_REACH * (width[step:] + width[:-step]) / 2)
         yield SAME_PEAK, np.append(first, first + step), np.append(first + step, first)
 
 
@@ -67,19 +62,16 @@ def group_ions(peaks: Peaks, levels: Floats, height: Floats, reliability: Floats
     plain = unit_columns(levels)
     rows = len(levels)
     own = without_factors(plain, most=8) if rows >= MIN_ROWS_FOR_FACTORS else plain
-    least = np.tanh(MIN_Z / np.sqrt(max(rows - 3, 1)))
+    least = np.tanh(MIN_Z / np.sqrt(rows - 3)) if rows >= MIN_GROUPING_ROWS else np.inf
     links = []
     for name, parent, child in related_peaks(peaks):
         r, own_r = (np.einsum("ij,ij->j", unit[:, parent], unit[:, child]) for unit in (plain, own))
         corrected = r / np.sqrt(reliability[parent] * reliability[child]).clip(0.5)
         needed = MIN_SHOULDER_CORRELATION if name == SAME_PEAK else MIN_ION_CORRELATION
         linked = (corrected > needed) & (r > least) & (own_r > np.maximum(least, 0.5 * r))
-        linked &= height[child] < height[parent] * (
-            MAX_CHARGED_RATIO if name in CHARGED else MAX_ADDUCT_RATIO
-        )
+        linked &= height[child] < height[parent] * MAX_HEIGHT_RATIO.get(name, 1.0)
         links += [
-            (-score, a, b, name)
-            for score, a, b in zip(own_r[linked], parent[linked], child[linked], strict=True)
+            (-score, a, b, name) for score, a, b in zip(own_r[linked], parent[linked], child[linked], strict=True)
         ]
     root, forms = np.arange(peaks.mz.size), [""] * peaks.mz.size
     for _, a, b, name in sorted(links):

@@ -59,9 +59,7 @@ def _borders(mean: Floats, width: int) -> Ints:
     size = STRETCH_WIDTHS * width
     level = convolve(mean, np.ones(2 * width + 1))
     starts = np.arange(size - size // 4, mean.size - size // 2, size)
-    return np.array(
-        [0, *(start + np.argmin(level[start : start + size // 2]) for start in starts), mean.size]
-    )
+    return np.array([0, *(start + np.argmin(level[start : start + size // 2]) for start in starts), mean.size])
 
 
 def _usual_shape(mean: Floats, weight: Floats, centers: Floats, strength: Floats, width: int) -> Floats:
@@ -106,14 +104,11 @@ def learn_peaks(spectra: Floats, mz: Floats, width: int, workers: Workers) -> Pe
         starts.append(start)
         tasks.append((spectra[:, start:stop], weight[start:stop], centers, (first - start, last - start)))
     solved = list(workers.map(partial(_solve_stretch, shape, width), tasks, "Learning the peak dictionary"))
-    center = np.concatenate(
-        [peaks[:, CENTER] + start for start, (peaks, _) in zip(starts, solved, strict=True)]
-    )
+    center = np.concatenate([peaks[:, CENTER] + start for start, (peaks, _) in zip(starts, solved, strict=True)])
     left, right = half_widths(np.concatenate([peaks for peaks, _ in solved])).T
     readouts = tuple(readout for _, readout in solved)
     variance = [
-        part**2 @ noise[start : start + part.shape[1]] ** 2
-        for start, part in zip(starts, readouts, strict=True)
+        part**2 @ noise[start : start + part.shape[1]] ** 2 for start, part in zip(starts, readouts, strict=True)
     ]
     at, low, high = (np.interp(c, np.arange(mz.size), mz) for c in (center, center - left, center + right))
     return Peaks(at, low, high, np.sqrt(np.concatenate(variance)), tuple(starts), readouts)

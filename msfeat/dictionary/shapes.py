@@ -5,8 +5,8 @@ the weight of its left and right tail (0 is Gaussian, 1 Lorentzian).
 """
 
 import numpy as np
-from numba import njit
 
+from msfeat.jit import compiled
 from msfeat.peaks import FWHM_PER_SD
 from msfeat.spectra import Floats
 
@@ -34,7 +34,7 @@ def half_widths(peaks: Floats) -> Floats:
     return np.exp(peaks[:, LOG_SD]) * np.sqrt(2 * np.expm1(tail * np.log(2)) / tail)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _draw(peaks: Floats, reach: int, heights: Floats, slopes: Floats) -> None:
     for k in range(peaks.shape[0]):
         center = peaks[k, 0]

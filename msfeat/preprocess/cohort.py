@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
 from msfeat.errors import InputError, require
-from msfeat.io import digest
+from msfeat.io import digest, forget_plates
 from msfeat.parallel import Workers
 from msfeat.preprocess import qc
 from msfeat.preprocess.blocks import (
@@ -59,6 +60,10 @@ class Cohort:
     def kept(self) -> Bools:
         return self.subject >= 0
 
+    def used(self) -> tuple[list[Row], list[Record]]:
+        """The rows and records of the spectra that passed quality control."""
+        return list(compress(self.rows, self.kept)), list(compress(self.records, self.kept))
+
     def qc_table(self) -> dict[str, list[Any]]:
         """One row per spectrum, in the cohort's order."""
         table: dict[str, list[Any]] = {"row": [row.number for row in self.rows]}
@@ -101,13 +106,9 @@ def _input_digests(rows: Sequence[Row], sources: Sequence[Source], workers: Work
 
 
 def _unreadable(study: Study, problems: Sequence[tuple[Row, str]]) -> InputError:
-    lines = [
-        f"  row {row.number}: {error}" for row, error in sorted(problems, key=lambda pair: pair[0].number)
-    ]
+    lines = [f"  row {row.number}: {error}" for row, error in sorted(problems, key=lambda pair: pair[0].number)]
     return InputError(
-        f"{study.source}: {len(lines)} of {len(study.rows)} spectra cannot be read.\n"
-        + "\n".join(lines)
-        + "\n"
+        f"{study.source}: {len(lines)} of {len(study.rows)} spectra cannot be read.\n" + "\n".join(lines) + "\n"
         "Correct or remove these rows, or pass --skip-unreadable to go on without them."
     )
 
@@ -171,19 +172,22 @@ def _check(rows: Sequence[Row], records: Sequence[Record], plan: Plan, store: St
     reasons = [qc.failure(record, plan) for record in records]
     warnings = qc.exclude_duplicates(rows, records, reasons)
     correlation, odd, blamed = qc.compare_replicates(store, number_subjects(rows, reasons)[1])
-    for i in np.flatnonzero(odd):
+    for i in np.flatnonzero(odd).tolist():
         message = f"at odds with its replicates: their correlation is at most {correlation[i]:.2f}"
         if blamed[i] and plan.settings.exclude_failed:
             reasons[i] = message
         else:
             records[i].notes.append(message)
-    if doubtful := sorted({rows[i].subject for i in np.flatnonzero(odd) if not reasons[i]}):
-        warnings.append(
-            f"The replicates of {', '.join(doubtful)} disagree and were kept; check for a mix-up."
-        )
+    if doubtful := sorted({rows[i].subject for i in np.flatnonzero(odd).tolist() if not reasons[i]}):
+        warnings.append(f"The replicates of {', '.join(doubtful)} disagree and were kept; check for a mix-up.")
     for record in records:
         record.notes += ["its highest peak is clipped"] * (record.clipped_widths > 0)
     subjects, subject = number_subjects(rows, reasons)
+    if len(subjects) == np.sum(subject >= 0) and qc.undeclared_replicates(store, subject >= 0):
+        warnings.append(
+            "Most spectra have a near twin, as replicates do, but each is listed as a subject of its own. If they are "
+            "replicates, give them one subject ID: until then, performance and q-values are too good."
+        )
     found = {"reasons": reasons, "replicate_correlation": correlation, "warnings": tuple(warnings)}
     return found | {"subjects": subjects, "subject": subject}
 
@@ -219,6 +223,7 @@ def preprocess_study(
         settings, tried = _narrowed(settings, plan, records), settings
         if settings == tried:
             break
+    forget_plates()
     cohort = Cohort(
         rows,
         digests,
@@ -229,9 +234,7 @@ def preprocess_study(
         notes=tuple(notes),
         **_check(rows, records, plan, store),
     )
-    require(
-        bool(cohort.subjects), f"{study.source}: no spectrum passed quality control ({cohort.reasons[0]})."
-    )
+    require(bool(cohort.subjects), f"{study.source}: no spectrum passed quality control ({cohort.reasons[0]}).")
     return cohort
 
 

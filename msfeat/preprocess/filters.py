@@ -3,8 +3,8 @@
 from functools import cache
 
 import numpy as np
-from numba import njit
 
+from msfeat.jit import compiled
 from msfeat.peaks import convolve
 from msfeat.preprocess.settings import Baseline, Smoothing, Transform
 from msfeat.spectra import Floats
@@ -40,7 +40,7 @@ def smooth(intensity: Floats, method: Smoothing, half_window: int) -> Floats:
     return intensity if method == "none" else convolve(intensity, _smoothing_kernel(method, half_window))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _snip(baseline: Floats, clipped: Floats, half_window: int) -> None:
     size = baseline.size
     for reach in range(min(half_window, (size - 1) // 2), 0, -1):

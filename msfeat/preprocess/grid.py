@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
+from msfeat.jit import compiled
 from msfeat.peaks import local_noise, peak_widths
 from msfeat.spectra import Floats, Spectrum
 
@@ -105,7 +105,7 @@ def channel_edges(low: float, high: float, widths: Widths, channels_per_width: i
     return np.interp(np.arange(int(position[-1]) + 1), position, mz)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _integrate(mz: Floats, intensity: Floats, edges: Floats, gap_channels: float, area: Floats) -> None:
     """The integral of the polyline from its first point to each edge. It is level beyond its ends."""
     point, total = 0, 0.0

@@ -79,9 +79,7 @@ def learn_peak_list_plan(spectra: Sequence[Spectrum], s: PreprocessSettings) -> 
     tolerance = s.tolerance_ppm or _estimate_tolerance_ppm(spectra, s)
     lists = [_as_peak_list(one, s, tolerance) for one in spectra]
     bins = learn_landmarks(lists, s.max_shift_ppm if s.align else 0.0, min_share=0.1)
-    require(
-        bins.mz.size > 0, "The peak lists share no peak. Check preprocess.tolerance_ppm and the m/z range."
-    )
+    require(bins.mz.size > 0, "The peak lists share no peak. Check preprocess.tolerance_ppm and the m/z range.")
     matched = float(np.median([fit_warp(peaks, bins, s.max_shift_ppm).matched for peaks in lists]))
     s = replace(s, tolerance_ppm=tolerance, smoothing="none", baseline="none")
     return PeakListPlan(s, bins.mz, bins, matched if s.align else 0.0)

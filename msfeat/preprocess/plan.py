@@ -91,9 +91,7 @@ class ProfilePlan:
         return values, estimate_baseline(values, s.baseline, s.baseline_half_window or 1)
 
     def warp(self, apexes: PeakList) -> Warp:
-        return (
-            fit_warp(apexes, self.landmarks, self.settings.max_shift_ppm) if self.settings.align else NO_WARP
-        )
+        return fit_warp(apexes, self.landmarks, self.settings.max_shift_ppm) if self.settings.align else NO_WARP
 
     def process(self, spectrum: Spectrum) -> Processed:
         s = self.settings
@@ -102,7 +100,8 @@ class ProfilePlan:
         values, baseline = self.trace(spectrum, warp)
         wide = estimate_baseline(values, s.baseline, SIGNAL_BASELINE_FACTOR * (s.baseline_half_window or 1))
         linear = unstabilize(values, s.transform)
-        channels, signal = values - baseline, linear - unstabilize(wide, s.transform)
+        channels: Floats = values - baseline
+        signal: Floats = linear - unstabilize(wide, s.transform)
         if s.grid == "native":
             signal = self._binned(self.mz, signal)
         current = ion_current(linear - unstabilize(baseline, s.transform))
@@ -117,16 +116,12 @@ class ProfilePlan:
         mz, intensity = grid.crop(spectrum, *self.mz_range)
         at_top = np.count_nonzero(intensity == intensity.max(initial=-np.inf))
         widths = self.edges.size / self.settings.channels_per_width
-        return widths * at_top / mz.size if at_top > 3 else 0.0
+        return float(widths * at_top / mz.size) if at_top > 3 else 0.0
 
 
-def _usable_range(
-    spectra: Sequence[Spectrum], s: PreprocessSettings, notes: list[str]
-) -> tuple[float, float]:
+def _usable_range(spectra: Sequence[Spectrum], s: PreprocessSettings, notes: list[str]) -> tuple[float, float]:
     low, high = grid.common_range(spectra)
-    require(
-        low < high, "The spectra have no m/z range in common. Analyse each acquisition method on its own."
-    )
+    require(low < high, "The spectra have no m/z range in common. Analyse each acquisition method on its own.")
     start = grid.matrix_noise_end(spectra, low, high)
     if start > low and s.mz_min is None:
         notes.append(f"Matrix noise fills the low masses, so everything below m/z {start:.0f} was trimmed.")
@@ -151,7 +146,7 @@ def learn_profile_plan(spectra: Sequence[Spectrum], s: PreprocessSettings, notes
         edges.size > MIN_RANGE_WIDTHS * s.channels_per_width,
         f"The range from m/z {low:.0f} to {high:.0f} is too short: it holds under {MIN_RANGE_WIDTHS} peak widths.",
     )
-    mz = (edges[1:] + edges[:-1]) / 2
+    mz: Floats = (edges[1:] + edges[:-1]) / 2
     if s.grid == "native":
         mz = sorted((grid.crop(one, low, high)[0] for one in spectra), key=len)[len(spectra) // 2].copy()
     width = s.channels_per_width * mz.size / (edges.size - 1)

@@ -19,6 +19,8 @@ UNALIGNABLE_MATCH = 0.5
 REPLICATE_DISTANCE_RATIO = 6.0
 MIN_REPLICATE_DISTANCE = 0.02
 SKETCH_COLUMNS = 1000
+# In most spectra, the last of up to this many twins is under this share of the next one's squared distance.
+MAX_TWINS, TWIN_DISTANCE_RATIO = 3, 0.6
 
 
 def failure(record: Record, plan: Plan) -> str:
@@ -41,8 +43,7 @@ def unusable(record: Record, plan: Plan, range_tolerance: float = 0.0) -> str:
     if not plan.centroided and range_loss((record.mz_first, record.mz_last), plan.mz_range) > range_tolerance:
         low, high = plan.mz_range
         return (
-            f"truncated: covers m/z {record.mz_first:.0f}-{record.mz_last:.0f}, "
-            f"where the range is {low:.0f}-{high:.0f}"
+            f"truncated: covers m/z {record.mz_first:.0f}-{record.mz_last:.0f}, where the range is {low:.0f}-{high:.0f}"
         )
     return ""
 
@@ -64,9 +65,7 @@ def _poor_signal(record: Record, plan: Plan) -> str:
 
 def slightly_short(record: Record, plan: Plan) -> bool:
     """Whether a spectrum is sound but for a little of the range, which the cohort can afford to give up."""
-    return bool(unusable(record, plan)) and not (
-        unusable(record, plan, MAX_RANGE_LOSS) or _poor_signal(record, plan)
-    )
+    return bool(unusable(record, plan)) and not (unusable(record, plan, MAX_RANGE_LOSS) or _poor_signal(record, plan))
 
 
 def exclude_duplicates(rows: Sequence[Row], records: Sequence[Record], reasons: list[str]) -> list[str]:
@@ -119,3 +118,16 @@ def compare_replicates(store: Store, subject: Ints) -> tuple[Floats, Bools, Bool
     for members in groups:
         blamed[members] = odd[members] & (odd[members].mean() < 0.5)
     return best, odd, blamed
+
+
+def undeclared_replicates(store: Store, kept: Bools) -> bool:
+    """Whether most spectra have near twins: a few neighbours that are much closer than the next."""
+    sketches = _sketches(store)[kept]
+    if len(sketches) < 4 * MAX_TWINS:
+        return False
+    # Whitened a little, so that a few tall peaks or one strong factor do not decide who resembles whom.
+    sketches = (sketches - sketches.mean(axis=0)) / np.sqrt(sketches.std(axis=0) + 1e-9)
+    some, length = slice(None, None, -(-len(sketches) // 200)), (sketches**2).sum(axis=1)
+    distance = np.sort(length[some, None] + length - 2 * sketches[some] @ sketches.T, axis=1)
+    ratio = float(np.median(distance[:, 1 : MAX_TWINS + 1] / distance[:, 2 : MAX_TWINS + 2].clip(1e-12), axis=0).min())
+    return ratio < TWIN_DISTANCE_RATIO

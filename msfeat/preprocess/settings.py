@@ -41,9 +41,7 @@ class PreprocessSettings:
             require(value is None or value > 0, f"preprocess.{name} must be above 0, not {value}.")
         require((self.mz_min or 0) < (self.mz_max or float("inf")), "preprocess.mz_min must be below mz_max.")
         require(4 <= self.channels_per_width <= 32, "preprocess.channels_per_width must be from 4 to 32.")
-        require(
-            0 < self.max_shift_ppm <= 50_000, "preprocess.max_shift_ppm must be above 0 and at most 50000."
-        )
+        require(0 < self.max_shift_ppm <= 50_000, "preprocess.max_shift_ppm must be above 0 and at most 50000.")
         if self.peak_widths is not None:
             mz = [knot[0] for knot in self.peak_widths]
             require(

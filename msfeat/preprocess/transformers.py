@@ -95,9 +95,7 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         self.settings = settings
 
     def fit(self, X: Sequence[Spectrum], y: Any = None) -> Self:
-        require(
-            len(X) > 0 and all(isinstance(one, Spectrum) for one in X), "Preprocessor needs Spectrum objects."
-        )
+        require(len(X) > 0 and all(isinstance(one, Spectrum) for one in X), "Preprocessor needs Spectrum objects.")
         self.plan_ = learn_plan(spread(X, PILOT_PROFILES), self.settings or PreprocessSettings(), [])
         self.mz_ = self.plan_.mz
         return self

@@ -28,7 +28,7 @@ def association_p(columns: Floats, design: Design, rng: np.random.Generator) -> 
     targets = unit_columns(design.targets.T).T
     orders = rng.permuted(np.tile(np.arange(len(design), dtype=np.int32), (PERMUTATIONS + 1, 1)), axis=1)
     orders[0] = np.arange(len(design))
-    explained = sum(((target[orders] @ columns) ** 2).sum(axis=1) for target in targets)
+    explained = np.sum([(target[orders] @ columns) ** 2 for target in targets], axis=(0, 2))
     return float(np.mean(explained >= explained[0] - 1e-9))
 
 

@@ -1,8 +1,16 @@
 """From linear scores to probabilities, so that every loss and method is tuned and reported alike."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from msfeat.spectra import Floats
+from msfeat.spectra import Bools, Floats, Ints
+from msfeat.validation.design import Design
+
+if TYPE_CHECKING:
+    from msfeat.models.paths import Solution
 
 # A weak prior around a slope of 1 keeps separable and tiny samples finite.
 SLOPE_PRIOR_SD = 1.0
@@ -39,3 +47,40 @@ def as_scores(calibrated: Floats, continuous: bool) -> Floats:
         return calibrated
     p = logistic(calibrated).clip(1e-300)
     return p if len(p) == 1 else p / p.sum(axis=0)
+
+
+def with_shares(scores: Floats, design: Design, train: Bools) -> Floats:
+    """Move probabilities from the class shares of a training set to those of the whole study.
+
+    Holding out more cases leaves fewer to train on, which lowers just their scores. Pooled over folds, that
+    alone would put a useless model's AUC below one half.
+    """
+    if design.continuous:
+        return scores
+    whole, part = (np.bincount(y.astype(int), minlength=len(design.classes)) for y in (design.y, design.y[train]))
+    weighted = (np.vstack([1 - scores, scores]) if len(scores) == 1 else scores) * ((whole + 0.5) / (part + 0.5))[
+        :, None
+    ]
+    return (weighted / weighted.sum(axis=0))[-len(scores) :]
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    """A linear model with its calibration folded in. `coefficients` is targets x `columns`, per raw unit."""
+
+    columns: Ints
+    coefficients: Floats
+    intercepts: Floats
+
+    def linear(self, x: Floats) -> Floats:
+        return self.coefficients @ x[:, self.columns].T + self.intercepts[:, None]
+
+
+def calibrated(solutions: Sequence["Solution"], slope: Floats, offset: Floats) -> Scorer:
+    """One solution, slope and offset per target, as one model."""
+    columns = np.unique(np.concatenate([solution.columns for solution in solutions]))
+    coefficients = np.zeros((len(solutions), columns.size))
+    for row, solution in zip(coefficients, solutions, strict=True):
+        row[np.searchsorted(columns, solution.columns)] = solution.raw
+    intercepts = np.array([solution.intercept for solution in solutions])
+    return Scorer(columns, coefficients * slope[:, None], intercepts * slope + offset)

@@ -16,16 +16,12 @@ SUBJECTS_PER_CALIBRATION_BIN = 15
 def _curve(score: Floats, positive: Bools, name: str, inflation: float) -> list[dict[str, Any]]:
     cuts = np.append(np.inf, np.unique(score)[::-1])
     cuts = cuts[np.unique(np.linspace(0, cuts.size - 1, MAX_CURVE_POINTS).astype(int))]
-    hits, alarms = (
-        part.size - np.searchsorted(np.sort(part), cuts) for part in (score[positive], score[~positive])
-    )
+    hits, alarms = (part.size - np.searchsorted(np.sort(part), cuts) for part in (score[positive], score[~positive]))
     return [
         {
             "class": name,
             "false_positive_rate": alarm / max((~positive).sum(), 1),
-            **dict(
-                zip(("sensitivity", "low", "high"), proportion(hit, positive.sum(), inflation), strict=True)
-            ),
+            **dict(zip(("sensitivity", "low", "high"), proportion(hit, positive.sum(), inflation), strict=True)),
             "precision": hit / (hit + alarm) if hit + alarm else np.nan,
         }
         for hit, alarm in zip(hits, alarms, strict=True)
@@ -33,9 +29,7 @@ def _curve(score: Floats, positive: Bools, name: str, inflation: float) -> list[
 
 
 def _calibration(score: Floats, positive: Bools, name: str) -> list[dict[str, Any]]:
-    bins = np.array_split(
-        np.argsort(score, kind="stable"), np.clip(score.size // SUBJECTS_PER_CALIBRATION_BIN, 2, 10)
-    )
+    bins = np.array_split(np.argsort(score, kind="stable"), np.clip(score.size // SUBJECTS_PER_CALIBRATION_BIN, 2, 10))
     return [
         {
             "class": name,
@@ -96,9 +90,7 @@ def measures(
 def flat_measures(found: dict[str, tuple[float, float, float]]) -> dict[str, float]:
     """`measures` as entries such as `auc`, `auc_low` and `auc_high`."""
     ends = ("", "_low", "_high")
-    return {
-        name + end: value for name, values in found.items() for end, value in zip(ends, values, strict=True)
-    }
+    return {name + end: value for name, values in found.items() for end, value in zip(ends, values, strict=True)}
 
 
 def score_columns(scores: Floats, classes: tuple[str, ...], threshold: float) -> Columns:
@@ -106,7 +98,5 @@ def score_columns(scores: Floats, classes: tuple[str, ...], threshold: float) ->
     if not classes:
         return {"score": scores[0], "predicted": scores[0]}
     predicted = np.where(np.isnan(scores[0]), "", np.array(classes)[predicted_classes(scores, threshold)])
-    each = (
-        {f"score_{name}": row for name, row in zip(classes, scores, strict=True)} if len(scores) > 1 else {}
-    )
+    each = {f"score_{name}": row for name, row in zip(classes, scores, strict=True)} if len(scores) > 1 else {}
     return {"score": scores.max(axis=0), "predicted": predicted} | each

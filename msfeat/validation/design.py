@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from msfeat.spectra import Bools, Floats, Ints
 
@@ -30,7 +32,7 @@ class Design:
     outcome. `batch` is all zeros without batches. `pair` is None unless subjects are matched.
     """
 
-    y: Floats
+    y: NDArray[Any]
     classes: tuple[str, ...]
     batch: Ints
     pair: Ints | None = None
@@ -86,7 +88,7 @@ class Design:
         outcome = np.bincount(unit, self.y) / size
         batch = np.bincount(unit, self.batch) / size
         if self.continuous:
-            outcome, batch = np.argsort(np.argsort(outcome, kind="stable")) // count, np.zeros(size.size)
+            outcome, batch = np.floor(np.argsort(np.argsort(outcome, kind="stable")) / count), 0 * batch
         fold = np.empty(size.size, dtype=np.int64)
         fold[np.lexsort((rng.random(size.size), batch, outcome))] = np.arange(size.size) % count
         return fold[unit]

@@ -10,7 +10,7 @@ from msfeat.models.paths import Paths, Solution
 from msfeat.models.settings import ModelSettings
 from msfeat.parallel import Workers
 from msfeat.spectra import Bools, Floats, Ints
-from msfeat.validation.calibration import as_scores, fit_platt
+from msfeat.validation.calibration import Scorer, as_scores, calibrated, fit_platt, with_shares
 from msfeat.validation.design import Design
 from msfeat.validation.features import Expansion, Features
 from msfeat.validation.metrics import performance
@@ -41,21 +41,28 @@ class Learner:
 
 @dataclass(frozen=True, eq=False)
 class Tuned:
-    """A path fitted on one training set, and the level that its inner folds chose.
+    """A path fitted on one training set, with the level that its inner folds chose and the smallest as good.
 
-    `scores` is targets x levels x held-out subjects. `panel_sizes` counts each level's molecules.
-    `solutions`, `slope` and `offset` have one entry per target, at the chosen level.
+    `scores` is targets x levels x held-out subjects. `panels` lists each level's molecules. `solutions` has
+    one entry per target, at the chosen level.
     """
 
     scores: Floats
-    panel_sizes: Ints
+    panels: list[Ints]
     level: int
     panel_level: int
-    panel: Ints
     solutions: tuple[Solution, ...]
-    slope: Floats
-    offset: Floats
+    scorer: Scorer
+    panel_scorer: Scorer
     expansion: Expansion | None
+
+    @property
+    def panel(self) -> Ints:
+        return self.panels[self.panel_level]
+
+    @property
+    def panel_sizes(self) -> Ints:
+        return np.array([panel.size for panel in self.panels])
 
 
 def _inner_sets(learner: Learner, train: Bools, rng: np.random.Generator) -> Bools:
@@ -67,46 +74,35 @@ def _inner_sets(learner: Learner, train: Bools, rng: np.random.Generator) -> Boo
     return sets
 
 
+def _calibrate(held_out: Floats, design: Design) -> tuple[Floats, Floats, Floats]:
+    """For targets x levels x subjects of inner scores: slopes, offsets, and each level's loss after them."""
+    targets = design.targets[:, None]
+    if design.continuous:
+        shape = held_out.shape[:2]
+        return np.ones(shape), np.zeros(shape), np.mean((held_out - targets) ** 2, axis=(0, 2))
+    slope, offset = fit_platt(held_out, targets)
+    logit = slope[..., None] * held_out + offset[..., None]
+    return slope, offset, np.mean(np.logaddexp(0, -targets * logit), axis=(0, 2))
+
+
 def _choose(
     learner: Learner, paths: Paths, scores: Floats, sets: Bools, first: int, expansion: Expansion | None
 ) -> Tuned:
     """Tune one training set, whose fits start at `first`. `scores` is its sets x targets x levels x subjects."""
-    train, design = sets[0], learner.design
-    fits = range(first, first + len(design.targets))
+    train, inner = sets[0], learner.design.select(sets[0])
     held_out = np.einsum("stln,sn->tln", scores[1:], ~sets[1:])[:, :, train]
-    targets = design.targets[:, None, train]
-    slope, offset = np.ones(held_out.shape[:2]), np.zeros(held_out.shape[:2])
-    if design.continuous:
-        loss = np.mean((held_out - targets) ** 2, axis=(0, 2))
-    else:
-        slope, offset = fit_platt(held_out, targets)
-        held_out = slope[..., None] * held_out + offset[..., None]
-        loss = np.mean(np.logaddexp(0, -targets * held_out), axis=(0, 2))
+    slope, offset, loss = _calibrate(held_out, inner)
+    solutions = [tuple(paths.solution(first + t, level) for t in range(len(held_out))) for level in range(loss.size)]
     molecule = learner.features.column_molecule
-    columns = [
-        np.concatenate([paths.solution(fit, level).columns for fit in fits]) for level in range(loss.size)
-    ]
-    panels = [np.unique(molecule[used]) for used in columns]
-    sizes = np.array([panel.size for panel in panels])
+    panels = [np.unique(molecule[np.concatenate([one.columns for one in level])]) for level in solutions]
     # The empty model is never chosen: it would score every subject alike, whatever the data show.
-    level = int(np.argmin(np.where(sizes > 0, loss, np.inf)))
-    inner = design.select(train)
+    level = int(np.argmin(np.where([panel.size for panel in panels], loss, np.inf)))
     enough = performance(held_out[:, level], inner) - PANEL_TOLERANCE
-    keeps = (at for at in range(level) if sizes[at] and performance(held_out[:, at], inner) >= enough)
+    keeps = (at for at in range(level) if panels[at].size and performance(held_out[:, at], inner) >= enough)
     panel_level = next(keeps, level)
-    outer = as_scores(slope[..., None] * scores[0][:, :, ~train] + offset[..., None], design.continuous)
-    solutions = tuple(paths.solution(fit, level) for fit in fits)
-    return Tuned(
-        outer,
-        sizes,
-        level,
-        panel_level,
-        panels[panel_level],
-        solutions,
-        slope[:, level],
-        offset[:, level],
-        expansion,
-    )
+    outer = as_scores(slope[..., None] * scores[0][:, :, ~train] + offset[..., None], inner.continuous)
+    scorer, panel_scorer = (calibrated(solutions[at], slope[:, at], offset[:, at]) for at in (level, panel_level))
+    return Tuned(outer, panels, level, panel_level, solutions[level], scorer, panel_scorer, expansion)
 
 
 def _tune_task(learner: Learner, task: tuple[Bools, Seed]) -> list[Tuned]:
@@ -135,6 +131,7 @@ def tune(learner: Learner, trains: Bools, seed: Seed, workers: Workers, stage: s
 class CrossValidation:
     """Tuned models, one for each of `trains`, which is repeats x folds x subjects."""
 
+    design: Design
     trains: Bools
     tuned: list[Tuned]
 
@@ -143,8 +140,9 @@ class CrossValidation:
         repeats, folds, subjects = self.trains.shape
         scores = np.empty((repeats, len(self.tuned[0].solutions), subjects))
         for i, tuned in enumerate(self.tuned):
-            held_out = ~self.trains[i // folds, i % folds]
-            scores[i // folds][:, held_out] = tuned.scores[:, tuned.level if levels is None else levels[i]]
+            train = self.trains[i // folds, i % folds]
+            own = tuned.scores[:, tuned.level if levels is None else levels[i]]
+            scores[i // folds][:, ~train] = with_shares(own, self.design, train)
         return scores
 
 
@@ -156,7 +154,7 @@ def split(design: Design, folds: int, repeats: int, seed: Seed) -> Bools:
     return np.array([design.training_sets(folds, rng) for _ in range(repeats)])
 
 
-def cross_validate(
-    learner: Learner, trains: Bools, seed: Seed, workers: Workers, stage: str = ""
-) -> CrossValidation:
-    return CrossValidation(trains, tune(learner, trains.reshape(-1, trains.shape[-1]), seed, workers, stage))
+def cross_validate(learner: Learner, trains: Bools, seed: Seed, workers: Workers, stage: str = "") -> CrossValidation:
+    return CrossValidation(
+        learner.design, trains, tune(learner, trains.reshape(-1, trains.shape[-1]), seed, workers, stage)
+    )

@@ -7,6 +7,7 @@ import numpy as np
 from msfeat.parallel import Workers
 from msfeat.spectra import Bools, Floats
 from msfeat.tables import Columns, from_rows
+from msfeat.validation.calibration import with_shares
 from msfeat.validation.features import Features
 from msfeat.validation.metrics import performance
 from msfeat.validation.nested import CrossValidation, Learner, Seed, cross_validate, tune
@@ -41,10 +42,8 @@ def learning_curve(cv: CrossValidation, learner: Learner, seed: Seed, workers: W
     for count in range(1, LEARNING_PARTS):
         smaller = part < count
         scores = np.empty(design.targets.shape)
-        for train, used, tuned in zip(
-            trains, smaller, tune(learner, smaller, (*seed, count), workers), strict=True
-        ):
-            scores[:, ~train] = tuned.scores[:, tuned.level, ~train[~used]]
+        for train, used, tuned in zip(trains, smaller, tune(learner, smaller, (*seed, count), workers), strict=True):
+            scores[:, ~train] = with_shares(tuned.scores[:, tuned.level, ~train[~used]], design, used)
         rows.append({"subjects": smaller.sum(axis=1).mean(), "performance": performance(scores, design)})
     whole = {"subjects": trains.sum(axis=1).mean(), "performance": performance(cv.scores()[0], design)}
     return from_rows([*rows, whole])
@@ -61,12 +60,7 @@ def unseen_batch_scores(learner: Learner, seed: Seed, workers: Workers) -> Float
     needed = max(len(design.classes), 2)
     if any(np.unique(design.y[train]).size < needed for train in trains):
         return None
-    scores = cross_validate(learner, trains[None], seed, workers, "Leaving batches out").scores()[0]
-    if len(design.classes) != 2:
-        return scores
-    # Leaving a batch out changes the classes' shares, and with them every probability. Undo that.
-    share = (trains @ design.y / trains.sum(axis=1))[np.argmin(trains, axis=0)]
-    return scores * (1 - share) / (scores * (1 - share) + (1 - scores) * share)
+    return cross_validate(learner, trains[None], seed, workers, "Leaving batches out").scores()[0]
 
 
 def batch_table(scores: Floats, unseen: Floats | None, learner: Learner, names: list[str]) -> Columns:
@@ -84,9 +78,7 @@ def batch_table(scores: Floats, unseen: Floats | None, learner: Learner, names: 
 def other_scores(learner: Learner, x: Floats, trains: Bools, seed: Seed, workers: Workers) -> Floats:
     """Held-out scores from other columns than the spectra's, by the default sparse model."""
     model = type(learner.model)(loss="square" if learner.design.continuous else "logistic", levels=8)
-    return cross_validate(
-        replace(learner, features=Features.plain(x), model=model), trains, seed, workers
-    ).scores()
+    return cross_validate(replace(learner, features=Features.plain(x), model=model), trains, seed, workers).scores()
 
 
 def with_covariates(learner: Learner) -> Learner:

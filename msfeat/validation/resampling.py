@@ -64,9 +64,7 @@ def permutation_test(learner: Learner, permutations: int, seed: Seed, workers: W
     x, weights, _ = learner.features.matrix(np.ones(len(design), dtype=bool))
     x = np.asfortranarray(center_within(x, design.strata))
     seeds = [(*seed, labelling) for labelling in range(permutations + 1)]
-    tasks = [
-        seeds[start : start + LABELLINGS_PER_TASK] for start in range(0, len(seeds), LABELLINGS_PER_TASK)
-    ]
+    tasks = [seeds[start : start + LABELLINGS_PER_TASK] for start in range(0, len(seeds), LABELLINGS_PER_TASK)]
     parts = []
     for part in workers.map(partial(_held_out_correlations, learner, x, weights), tasks, "Permuting labels"):
         parts.append(part)
@@ -84,22 +82,16 @@ def permutation_test(learner: Learner, permutations: int, seed: Seed, workers: W
 
 def _selected(learner: Learner, x: Floats, weights: Floats, level: int, train: Bools) -> Bools:
     paths = learner.fit(x, weights, train, depth=(level + 1) / learner.model.levels)
-    return paths.selected(level).reshape(len(train), -1, x.shape[1]).any(axis=1)
+    return np.logical_or.reduce(paths.selected(level).reshape(len(train), -1, x.shape[1]), axis=1)
 
 
-def stability(
-    learner: Learner, level: int, molecules: int, subsamples: int, seed: Seed, workers: Workers
-) -> Floats:
+def stability(learner: Learner, level: int, molecules: int, subsamples: int, seed: Seed, workers: Workers) -> Floats:
     """The share of random halves of the subjects in which each molecule is selected."""
     rng = np.random.default_rng(seed)
     halves = np.concatenate([learner.design.training_sets(2, rng) for _ in range(-(-subsamples // 2))])
     x, weights, _ = learner.features.matrix(np.ones(len(learner.design), dtype=bool))
-    tasks = [
-        halves[start : start + SUBSAMPLES_PER_TASK] for start in range(0, len(halves), SUBSAMPLES_PER_TASK)
-    ]
-    selected = np.concatenate(
-        list(workers.map(partial(_selected, learner, x, weights, level), tasks, "Subsampling"))
-    )
+    tasks = [halves[start : start + SUBSAMPLES_PER_TASK] for start in range(0, len(halves), SUBSAMPLES_PER_TASK)]
+    selected = np.concatenate(list(workers.map(partial(_selected, learner, x, weights, level), tasks, "Subsampling")))
     half, column = np.nonzero(selected)
     chosen = np.zeros((len(halves), molecules + 1), dtype=bool)
     chosen[half, learner.features.column_molecule[column]] = True

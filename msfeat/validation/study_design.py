@@ -49,9 +49,7 @@ def _outcome_kind(study: Study, labels: Sequence[str], s: StudySettings, notes: 
         rows = ", ".join(f"row {row.number} ({row.label})" for row in study.rows if row.label in text)
         require(not text, f"{study.source}: the label is taken as continuous, but is not a number in {rows}.")
         require(s.positive is None, "A continuous outcome has no positive class; leave --positive out.")
-        notes.append(
-            'The label is a continuous outcome (study.outcome = "classes" in a recipe says otherwise).'
-        )
+        notes.append('The label is a continuous outcome (study.outcome = "classes" in a recipe says otherwise).')
         return replace(s, outcome="continuous")
     require(
         len(labels) <= MAX_CLASSES,
@@ -84,9 +82,7 @@ def settle_study(study: Study, s: StudySettings, notes: list[str]) -> tuple[Stud
     if s.classes:
         labels = sorted({_spelled(name, labels, "label", study) for name in s.classes})
         s = replace(s, classes=tuple(labels))
-    reasons = [
-        "" if r.label in labels else "class not compared" if r.label else "no label" for r in study.rows
-    ]
+    reasons = ["" if r.label in labels else "class not compared" if r.label else "no label" for r in study.rows]
     if unlabelled := [str(row.number) for row in study.rows if not row.label]:
         notes.append(f"Rows without a label were left out: {', '.join(unlabelled)}.")
     require(
@@ -96,15 +92,9 @@ def settle_study(study: Study, s: StudySettings, notes: list[str]) -> tuple[Stud
     )
     s = _outcome_kind(study, labels, s, notes)
     columns = list(study.rows[0].other)
-    s = replace(
-        s, covariates=tuple(_spelled(name, columns, "covariate column", study) for name in s.covariates)
-    )
-    _covariates(
-        study, [row for row, reason in zip(study.rows, reasons, strict=True) if not reason], s.covariates
-    )
-    return (
-        s if s.outcome == "continuous" else replace(s, positive=_positive(study, labels, s, notes))
-    ), reasons
+    s = replace(s, covariates=tuple(_spelled(name, columns, "covariate column", study) for name in s.covariates))
+    _covariates(study, [row for row, reason in zip(study.rows, reasons, strict=True) if not reason], s.covariates)
+    return (s if s.outcome == "continuous" else replace(s, positive=_positive(study, labels, s, notes))), reasons
 
 
 def _by_subject(rows: Sequence[Row], values: Sequence[str]) -> list[set[str]]:
@@ -122,14 +112,10 @@ def _covariates(study: Study, rows: Sequence[Row], names: Sequence[str]) -> Floa
     for name in names:
         values = _by_subject(rows, [row.other[name].casefold() for row in rows])
         bad = [subject for subject, found in zip(subjects, values, strict=True) if len(found) != 1]
-        require(
-            not bad, f"{study.source}: covariate {name} needs one value per subject. Check {', '.join(bad)}."
-        )
+        require(not bad, f"{study.source}: covariate {name} needs one value per subject. Check {', '.join(bad)}.")
         cells = [min(found) for found in values]
         numbers = np.array([as_number(cell) for cell in cells])
-        odd = [
-            f"{who} ({cell})" for who, cell, x in zip(subjects, cells, numbers, strict=True) if np.isnan(x)
-        ]
+        odd = [f"{who} ({cell})" for who, cell, x in zip(subjects, cells, numbers, strict=True) if np.isnan(x)]
         require(
             not 0 < len(odd) < len(cells) / 2,
             f"{study.source}: covariate {name} holds numbers, except for {', '.join(odd)}. Correct or remove those.",
@@ -166,9 +152,7 @@ def make_design(
 ) -> tuple[Design, list[str]]:
     """The design of the spectra that are used, and each subject's batch by name."""
     labels = [min(found) for found in _by_subject(rows, [row.label for row in rows])]
-    require(
-        len(set(labels)) > 1, f"{study.source}: after quality control only {labels[0]} is left to compare."
-    )
+    require(len(set(labels)) > 1, f"{study.source}: after quality control only {labels[0]} is left to compare.")
     batches = [row.batch for row in rows]
     if not any(batches) and len({time[:10] for time in acquired}) > 1:
         batches = date_groups(rows, acquired)
@@ -184,7 +168,5 @@ def make_design(
     if any(row.pair for row in rows):
         pairs = _by_subject(rows, [row.pair for row in rows])
         pair = codes([f"pair {min(found)}" if found else f"alone {i}" for i, found in enumerate(pairs)])
-        require(
-            pair.max() > 0, f"{study.source}: every subject has the same pair. Give each pair its own name."
-        )
+        require(pair.max() > 0, f"{study.source}: every subject has the same pair. Give each pair its own name.")
     return Design(y, classes, codes(batch), pair, _covariates(study, rows, s.covariates)), batch

@@ -69,9 +69,7 @@ def _warnings(summary: dict[str, Any], findings: list[Finding]) -> list[str]:
     if summary["measure"] == "auc" and within is not None and pooled - within > BATCH_GAP:
         warnings.append(f"Within batches the AUC is {within:.2f}, not {pooled:.2f}: quote the lower figure.")
     if summary["supported"] and summary["verdict"] == "no_signal":
-        warnings.append(
-            "Some molecules are supported although the classifier finds no signal; treat them with care."
-        )
+        warnings.append("Some molecules are supported although the classifier finds no signal; treat them with care.")
     return warnings
 
 
@@ -104,9 +102,7 @@ def analyse(study: Study, recipe: Recipe, cache: Path, workers: Workers) -> tupl
     name, reason = verdict(design, findings[0].p_value, classifier.test.p_value)
     validation, tables = validation_results(classifier, batch_names, recipe.seed, workers)
     evidence = gather_evidence(measured, classifier, recipe, name in ("signal", "no_signal"), workers)
-    markers, marker_tables, arrays = marker_results(
-        evidence, measured, classifier, recipe, batch_names, references
-    )
+    markers, marker_tables, arrays = marker_results(evidence, measured, classifier, recipe, batch_names, references)
     subjects, views = overview(measured, design, batch_names)
     qc, scores = (
         qc_table(cohort, comparison.left_out),

@@ -68,9 +68,7 @@ def _features(measured: Measured, recipe: Recipe) -> tuple[Features, Floats, Int
     weights = np.ones(mz.size)
     if s.standardization == "weighted" and not cohort.plan.centroided:
         # A feature that is partly noise shows a marker's effect weakened by this much.
-        weights = np.sqrt(
-            dictionary.reliability(measured.subject_amounts) if pooled else _channel_reliability(x)
-        )
+        weights = np.sqrt(dictionary.reliability(measured.subject_amounts) if pooled else _channel_reliability(x))
     for low, high, weight in s.prior_weights:
         weights[(mz >= low) & (mz <= high)] *= weight
     require(bool(weights.any()), "features.prior_weights removes every feature.")
@@ -84,38 +82,28 @@ def _features(measured: Measured, recipe: Recipe) -> tuple[Features, Floats, Int
 def fit_classifier(measured: Measured, design: Design, recipe: Recipe, workers: Workers) -> Classifier:
     features, mz, peak = _features(measured, recipe)
     s, seed = recipe.validation, recipe.seed
-    model = replace(
-        recipe.model, merge_adjacent=recipe.model.merge_adjacent and recipe.features.source == "channels"
-    )
+    model = replace(recipe.model, merge_adjacent=recipe.model.merge_adjacent and recipe.features.source == "channels")
     learner = Learner(features, design, model, s.inner_folds)
     trains = split(design, s.folds, s.repeats, (seed, SPLIT))
     cv = cross_validate(learner, trains, (seed, NESTED), workers, "Cross-validating")
     (final,) = tune(learner, np.ones((1, len(design)), dtype=bool), (seed, FINAL), workers)
-    return Classifier(
-        learner, mz, peak, final, cv, permutation_test(learner, s.permutations, (seed, PERMUTE), workers)
-    )
+    return Classifier(learner, mz, peak, final, cv, permutation_test(learner, s.permutations, (seed, PERMUTE), workers))
 
 
 def freeze(classifier: Classifier, measured: Measured, recipe: Recipe, verdict: str) -> Model:
-    """The final model with its calibration folded in, and all that scoring a new spectrum needs."""
+    """The final model, and all that scoring a new spectrum needs."""
     final, cohort = classifier.final, measured.cohort
-    columns = np.unique(np.concatenate([solution.columns for solution in final.solutions]))
-    coefficients = np.zeros((len(final.solutions), columns.size))
-    for row, solution in zip(coefficients, final.solutions, strict=True):
-        row[np.searchsorted(columns, solution.columns)] = solution.raw
     return Model(
         plan=cohort.plan,
         dictionary=measured.dictionary,
         source=recipe.features.source,
         expansion=final.expansion,
-        columns=columns,
-        coefficients=coefficients * final.slope[:, None],
-        intercepts=np.array([solution.intercept for solution in final.solutions]) * final.slope
-        + final.offset,
+        full=final.scorer,
+        panel=final.panel_scorer,
         classes=classifier.learner.design.classes,
         threshold=classifier.threshold,
         verdict=verdict,
-        trained_on=np.unique([cohort.records[i].fingerprint for i in np.flatnonzero(cohort.kept)]),
+        trained_on=np.unique([record.fingerprint for record in cohort.used()[1]]),
     )
 
 
@@ -124,9 +112,7 @@ def _covariate_gain(classifier: Classifier, seed: int, workers: Workers) -> dict
     if learner.design.covariates is None:
         return None
     alone = performance.other_scores(learner, learner.design.covariates, trains, (seed, NESTED), workers)
-    joint = cross_validate(
-        performance.with_covariates(learner), trains, (seed, NESTED), workers, "Adding covariates"
-    )
+    joint = cross_validate(performance.with_covariates(learner), trains, (seed, NESTED), workers, "Adding covariates")
     without, both = (measure_of(scores.mean(axis=0), learner.design) for scores in (alone, joint.scores()))
     return {"alone": without, "with_spectra": both, "gain": both - without}
 
@@ -161,9 +147,7 @@ def validation_results(
     }
     workers.announce("Drawing the learning curve")
     tables = curves.class_curves(scores, design, inflation) | {
-        "measures": from_rows(
-            [{"measure": k, "value": v[0], "low": v[1], "high": v[2]} for k, v in measures.items()]
-        ),
+        "measures": from_rows([{"measure": k, "value": v[0], "low": v[1], "high": v[2]} for k, v in measures.items()]),
         "panel_curve": performance.panel_curve(cv, learner),
         "learning_curve": performance.learning_curve(cv, learner, (seed, LEARNING), workers),
         "batches": performance.batch_table(scores, unseen, learner, batch_names) if batches else {},

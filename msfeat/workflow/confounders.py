@@ -27,15 +27,13 @@ PEAK_FREE_REGIONS = 40
 
 def used_rows(cohort: Cohort) -> tuple[list[Row], list[str]]:
     """The rows that passed quality control, and when each was acquired."""
-    kept = np.flatnonzero(cohort.kept)
-    return [cohort.rows[i] for i in kept], [cohort.records[i].acquired for i in kept]
+    rows, records = cohort.used()
+    return rows, [record.acquired for record in records]
 
 
 def run_order(cohort: Cohort) -> Floats:
     """Each spectrum's place in the run, from the sheet's order column or the files' times; NaN if unknown."""
-    named = [
-        name for name in cohort.rows[0].other if "".join(filter(str.isalpha, name.lower())) in ORDER_HEADERS
-    ]
+    named = [name for name in cohort.rows[0].other if "".join(filter(str.isalpha, name.lower())) in ORDER_HEADERS]
     if named:
         return np.array([as_number(row.other[named[0]]) for row in cohort.rows])
     times = [datetime.fromisoformat(record.acquired or datetime.max.isoformat()) for record in cohort.records]
@@ -76,9 +74,7 @@ def _predicts(check: str, x: Floats | None, classifier: Classifier, seed: Seed, 
     design = classifier.learner.design
     scores = other_scores(classifier.learner, x, classifier.cv.trains[:1], seed, workers)[0]
     low, _ = performance_interval(scores, design, MAX_INFLATION)
-    return audit.check_prediction(
-        check, "R²" if design.continuous else "AUC", performance(scores, design), low
-    )
+    return audit.check_prediction(check, "R²" if design.continuous else "AUC", performance(scores, design), low)
 
 
 def audit_design(cohort: Cohort, design: Design, rng: np.random.Generator) -> list[Finding]:

@@ -11,7 +11,7 @@ from msfeat.biomarkers.discovery import discover
 from msfeat.biomarkers.effects import replicate_cv
 from msfeat.parallel import Workers
 from msfeat.settings import Recipe
-from msfeat.tables import Columns, take
+from msfeat.tables import Columns, as_columns, take
 from msfeat.theory.recovery import irrepresentability, restricted_eigenvalue
 from msfeat.validation.resampling import stability
 from msfeat.workflow.classify import SUBSAMPLE, TESTS, Classifier
@@ -24,9 +24,7 @@ def gather_evidence(
     """Test every molecule. Unless the design can be `trusted`, none is supported whatever its q-value."""
     dictionary, amounts, learner = measured.dictionary, measured.subject_amounts, classifier.learner
     s, seed, count = recipe.markers, recipe.seed, dictionary.main.size
-    tests = discover(
-        amounts, dictionary, learner.design, s.permutations, (seed, TESTS), workers, s.shared_factors
-    )
+    tests = discover(amounts, dictionary, learner.design, s.permutations, (seed, TESTS), workers, s.shared_factors)
     cv = replicate_cv(dictionary.pool(measured.amounts), measured.cohort.subject)
     return candidates.Evidence(
         dictionary=dictionary,
@@ -46,7 +44,7 @@ def gather_evidence(
 def _annotations(listed: Columns, references: References, tolerance_ppm: float) -> Columns:
     found = annotate(listed["mz"], references, tolerance_ppm)
     own = take(listed, found.pop("index"))
-    return {name: own[name] for name in ("rank", "mz", "molecule")} | found
+    return {name: own[name] for name in ("rank", "mz", "molecule")} | as_columns(found)
 
 
 def marker_results(
@@ -69,7 +67,7 @@ def marker_results(
         "candidates": ranked,
         "coefficients": coefficients,
         "molecules": molecules,
-        "peaks": candidates.peak_table(dictionary) | {"q_value": evidence.tests.q_value[dictionary.molecule]},
+        "peaks": dictionary.table() | {"q_value": evidence.tests.q_value[dictionary.molecule]},
         "batch_effects": candidates.batch_effect_table(evidence, listed["molecule"], batch_names),
     }
     if references is not None:

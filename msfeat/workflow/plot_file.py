@@ -15,17 +15,13 @@ MAX_SPECTRA = 6
 
 def plot_file(file: Path, picture: Path) -> None:
     """Draw a file's first spectra, each on its own axes."""
-    require(
-        picture.suffix.lower() in FORMATS, f"{picture}: the name must end in one of {', '.join(FORMATS)}."
-    )
+    require(picture.suffix.lower() in FORMATS, f"{picture}: the name must end in one of {', '.join(FORMATS)}.")
     require(not picture.exists(), f"{picture}: exists already, and is not overwritten.")
     spectra = read(file)
     shown = spectra[:MAX_SPECTRA]
     with rc_context(STYLE):
         figure = Figure(figsize=(9, 1.5 + 1.6 * len(shown)), layout="constrained")
-        for axes, spectrum in zip(
-            figure.subplots(len(shown), sharex=True, squeeze=False)[:, 0], shown, strict=True
-        ):
+        for axes, spectrum in zip(figure.subplots(len(shown), sharex=True, squeeze=False)[:, 0], shown, strict=True):
             if spectrum.centroided:
                 axes.vlines(spectrum.mz, 0, spectrum.intensity, color=COLOURS[0], linewidth=0.6)
             else:
@@ -33,7 +29,5 @@ def plot_file(file: Path, picture: Path) -> None:
             axes.set_ylabel("Intensity")
             axes.set_title(spectrum.spot or spectrum.id, loc="right")
         axes.set_xlabel("m/z")
-        figure.suptitle(
-            file.name + (f" (first {len(shown)} of {len(spectra)})" if spectra[len(shown) :] else "")
-        )
+        figure.suptitle(file.name + (f" (first {len(shown)} of {len(spectra)})" if spectra[len(shown) :] else ""))
         figure.savefig(picture, dpi=150)

@@ -41,9 +41,7 @@ def _study(inputs: Inputs) -> Study:
     paths = [Path(inputs)] if isinstance(inputs, str | Path) else [Path(path) for path in inputs]
     require(bool(paths), "Name a sheet, or spectrum files.")
     return (
-        read_study(paths[0], need_labels=False)
-        if len(paths) == 1 and is_sheet(paths[0])
-        else study_from_files(paths)
+        read_study(paths[0], need_labels=False) if len(paths) == 1 and is_sheet(paths[0]) else study_from_files(paths)
     )
 
 
@@ -57,9 +55,7 @@ def _sources(study: Study, model: Model) -> list[Source]:
         return list(study.rows)
     if s.table_kind == "peaks":
         mz = model.plan.mz
-        absent = np.abs(study.table.mz[nearest(study.table.mz, mz)] / mz - 1) > 1e-6 * (
-            s.tolerance_ppm or NARROW_PPM
-        )
+        absent = np.abs(study.table.mz[nearest(study.table.mz, mz)] / mz - 1) > 1e-6 * (s.tolerance_ppm or NARROW_PPM)
         listed = ", ".join(f"{value:g}" for value in mz[absent][:5])
         require(
             not absent.any(),
@@ -79,12 +75,8 @@ def _validate(model: Model, labels: list[str], scores: Floats, notes: list[str])
     """Performance on the subjects that have a score and a label that the model knows."""
     index = {name.casefold(): float(i) for i, name in enumerate(model.classes)}
     y = np.array([index.get(label.casefold(), np.nan) if index else as_number(label) for label in labels])
-    if unknown := sorted(
-        {label for label, value in zip(labels, y, strict=True) if label and np.isnan(value)}
-    ):
-        notes.append(
-            f"Labels that the model does not know were left out of the validation: {', '.join(unknown)}."
-        )
+    if unknown := sorted({label for label, value in zip(labels, y, strict=True) if label and np.isnan(value)}):
+        notes.append(f"Labels that the model does not know were left out of the validation: {', '.join(unknown)}.")
     usable = np.isfinite(y) & np.isfinite(scores[0])
     if np.unique(y[usable]).size < 2:
         return {}
@@ -92,7 +84,7 @@ def _validate(model: Model, labels: list[str], scores: Floats, notes: list[str])
     return {"subjects": len(design)} | flat_measures(measures(scores[:, usable], design, model.threshold))
 
 
-def predict_with(model: Model, inputs: Inputs, workers: Workers) -> Predictions:
+def predict_with(model: Model, inputs: Inputs, workers: Workers, panel: bool = False) -> Predictions:
     """Each subject's score from its spectra that pass quality control. No subject affects another's score."""
     study = _study(inputs)
     parts = list(workers.map(partial(_measure, model), in_blocks(_sources(study, model)), "Scoring spectra"))
@@ -103,40 +95,31 @@ def predict_with(model: Model, inputs: Inputs, workers: Workers) -> Predictions:
     for i, row in enumerate(study.rows):
         own[row.subject].append(i)
     scored, subject = number_subjects(study.rows, reasons)
-    scores = np.full((len(model.intercepts), len(own)), np.nan)
+    scores = np.full((len(model.full.intercepts), len(own)), np.nan)
     if scored:
-        means = (subject_means(np.concatenate([part[k] for part in parts]), subject) for k in (1, 2))
+        amounts, channels = (subject_means(np.concatenate([part[k] for part in parts]), subject) for k in (1, 2))
         place = {name: i for i, name in enumerate(own)}
-        scores[:, [place[name] for name in scored]] = model.scores(*means)
+        scores[:, [place[name] for name in scored]] = model.scores(amounts, channels, panel)
     labels = [max(study.rows[i].label for i in rows) for rows in own.values()]
     status = [
-        "; ".join(dict.fromkeys(reasons[i] for i in rows)) if subject[rows].max() < 0 else "ok"
-        for rows in own.values()
+        "; ".join(dict.fromkeys(reasons[i] for i in rows)) if subject[rows].max() < 0 else "ok" for rows in own.values()
     ]
     notes = [
-        f"Row {row.number}, {row.file}: {reason}"
-        for row, reason in zip(study.rows, reasons, strict=True)
-        if reason
+        f"Row {row.number}, {row.file}: {reason}" for row, reason in zip(study.rows, reasons, strict=True) if reason
     ]
     if model.verdict != "signal":
-        notes.append(
-            f"The verdict of the model's own study was {model.verdict}, so these scores may mean nothing."
-        )
+        notes.append(f"The verdict of the model's own study was {model.verdict}, so these scores may mean nothing.")
     trained = np.isin([record.fingerprint for record in records], model.trained_on)
     seen = np.array([trained[rows].any() for rows in own.values()])
     if seen.any():
-        notes.append(
-            f"{seen.sum()} subjects have a spectrum that trained the model; no validation counts them."
-        )
+        notes.append(f"{seen.sum()} subjects have a spectrum that trained the model; no validation counts them.")
     table = {
         "subject": list(own),
         "label": labels,
         **score_columns(scores, model.classes, model.threshold),
         "status": status,
     }
-    return Predictions(
-        as_columns(table), _validate(model, labels, np.where(seen, np.nan, scores), notes), notes
-    )
+    return Predictions(as_columns(table), _validate(model, labels, np.where(seen, np.nan, scores), notes), notes)
 
 
 def _holds_predictions(path: Path) -> bool:
@@ -147,7 +130,7 @@ def _holds_predictions(path: Path) -> bool:
 
 
 def predict_to_file(
-    folder: Path, inputs: Inputs, output: Path, jobs: int | None, progress: Progress | None = None
+    folder: Path, inputs: Inputs, output: Path, panel: bool, jobs: int | None, progress: Progress | None = None
 ) -> Predictions:
     """Write the scores to `output`. Nothing but earlier scores is ever overwritten."""
     require(
@@ -155,7 +138,7 @@ def predict_to_file(
         f"{output}: exists and is not an earlier output of `msfeat predict`. Name another file.",
     )
     with open_workers(jobs, None, progress) as workers:
-        found = predict_with(load_model(folder), inputs, workers)
+        found = predict_with(load_model(folder), inputs, workers, panel)
     output.parent.mkdir(parents=True, exist_ok=True)
     write_csv(output, found.table)
     return found

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from msfeat.biomarkers.candidates import peak_table
 from msfeat.errors import require
 from msfeat.io import output_folder, read_study, write_csv, write_mzml
 from msfeat.parallel import Progress, open_workers
@@ -54,7 +53,7 @@ def _kept_spectra(cohort: Cohort) -> Iterator[Floats]:
 
 
 def _write_spectra(cohort: Cohort, folder: Path, spectra_format: str) -> None:
-    rows = [cohort.rows[i] for i in np.flatnonzero(cohort.kept)]
+    rows = cohort.used()[0]
     mz, sheet = cohort.plan.mz, _identities(rows)
     if spectra_format == "csv":
         write_csv(folder / "matrix.csv", sheet | _by_mz(mz, np.concatenate(list(_kept_spectra(cohort)))))
@@ -75,16 +74,14 @@ def _write_spectra(cohort: Cohort, folder: Path, spectra_format: str) -> None:
     else:
         (folder / "processed").mkdir()
         names = [f"processed/row{row.number:05d}.mzML" for row in rows]
-        for name, values in zip(
-            names, (one for block in _kept_spectra(cohort) for one in block), strict=True
-        ):
+        for name, values in zip(names, (one for block in _kept_spectra(cohort) for one in block), strict=True):
             write_mzml(folder / name, Spectrum(mz, values, cohort.plan.centroided))
         write_csv(folder / "spectra.csv", {"file": names} | sheet)
 
 
 def _prepared(measured: Measured) -> Prepared:
     cohort, dictionary = measured.cohort, measured.dictionary
-    first = {cohort.rows[i].subject: cohort.rows[i] for i in np.flatnonzero(cohort.kept)[::-1]}
+    first = {row.subject: row for row in reversed(cohort.used()[0])}
     subjects = _identities([first[subject] for subject in cohort.subjects])
     summary = {
         "subjects": len(cohort.subjects),
@@ -96,7 +93,7 @@ def _prepared(measured: Measured) -> Prepared:
         "notes": list(dict.fromkeys(cohort.notes)),
     }
     amounts = _by_mz(dictionary.peaks.mz, measured.subject_amounts.astype(np.float32))
-    return Prepared(plain(summary), subjects | amounts, peak_table(dictionary), qc_table(cohort))
+    return Prepared(plain(summary), subjects | amounts, dictionary.table(), qc_table(cohort))
 
 
 def prepare(

@@ -62,9 +62,7 @@ class Result:
         """Any table of the run; `msfeat.results.Analysis` lists them."""
         from pandas import DataFrame
 
-        require(
-            name in self.analysis.tables, f"No table {name!r}. There are: {', '.join(self.analysis.tables)}."
-        )
+        require(name in self.analysis.tables, f"No table {name!r}. There are: {', '.join(self.analysis.tables)}.")
         return DataFrame(self.analysis.tables[name])
 
     def plot(self, name: str) -> "Figure":
@@ -73,9 +71,12 @@ class Result:
 
         return draw_figure(self.analysis, name)
 
-    def predict(self, inputs: Inputs, jobs: int | None = None) -> "DataFrame":
-        """Score a sheet or spectrum files. `attrs` holds `validation` (if labels were given) and `notes`."""
-        return predictions_frame(self.model, inputs, jobs)
+    def predict(self, inputs: Inputs, *, panel: bool = False, jobs: int | None = None) -> "DataFrame":
+        """Score a sheet or spectrum files, with the smallest `panel` if asked.
+
+        The frame's `attrs` hold `validation` (if labels were given) and `notes`.
+        """
+        return predictions_frame(self.model, inputs, panel, jobs)
 
     def save(self, output: str | Path) -> None:
         """Write the run folder."""
@@ -100,11 +101,11 @@ class Result:
         return summary_html(self.analysis)
 
 
-def predictions_frame(model: Model, inputs: Inputs, jobs: int | None) -> "DataFrame":
+def predictions_frame(model: Model, inputs: Inputs, panel: bool, jobs: int | None) -> "DataFrame":
     from pandas import DataFrame
 
     with open_workers(jobs) as workers:
-        found = predict_with(model, inputs, workers)
+        found = predict_with(model, inputs, workers, panel)
     frame = DataFrame(found.table)
     frame.attrs = {"validation": found.validation, "notes": found.notes}
     return frame
@@ -115,9 +116,9 @@ def load(folder: str | Path) -> Result:
     return Result(load_analysis(Path(folder)), load_model(Path(folder)), Path(folder))
 
 
-def predict(folder: str | Path, inputs: Inputs, jobs: int | None = None) -> "DataFrame":
+def predict(folder: str | Path, inputs: Inputs, *, panel: bool = False, jobs: int | None = None) -> "DataFrame":
     """Score a sheet or spectrum files with the model of a run folder; see `Result.predict`."""
-    return predictions_frame(load_model(Path(folder)), inputs, jobs)
+    return predictions_frame(load_model(Path(folder)), inputs, panel, jobs)
 
 
 def redraw(folder: str | Path) -> Path:
