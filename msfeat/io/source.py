@@ -90,7 +90,9 @@ def decode_text(data: bytes) -> str:
 
     if len(data) > MAX_TEXT_BYTES:
         raise InputError(f"holds more text than the limit of {MAX_TEXT_BYTES // MIB} MiB.")
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    matches = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=0.4)
+    # The library's own ranking prefers "AÎ²42" to "Aβ42", but no other text is valid UTF-8 by accident.
+    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if match is None:
         raise InputError("not a format that msfeat reads, nor text in UTF-8, UTF-16 or Windows-1252.")
     text = str(match)
