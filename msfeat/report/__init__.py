@@ -40,7 +40,7 @@ def write_report(analysis: "Analysis", folder: str | Path) -> None:
     (folder / "figures").mkdir()
     for name, svg in figures.items():
         (folder / "figures" / f"{name}.svg").write_bytes(svg)
-    (folder / "report.html").write_bytes(render_page(view, figures).encode(errors="replace"))
+    (folder / "report.html").write_bytes(render_page(view, figures))
     # A workbook gets passed on without its report, so it opens on the verdict.
     lines = [view.verdict.headline, view.summary["reason"], view.verdict.advice, *view.summary["warnings"]]
     tables = {name: analysis.tables[name] for name in SHEETS if analysis.tables.get(name)}

@@ -17,7 +17,7 @@ REACH, GAP = 2.5, 0.6
 HEADROOM = 1.8
 # Shared among the groups, so that many classes do not swell the file.
 STEPS_PER_WIDTH = 72
-ROW_IN, BARE_LEFT_IN = 0.3, 0.14
+ROW_IN, BARE_LEFT_IN, MAX_IONS_IN = 0.3, 0.14, 3.3
 # Multiples of the golden ratio spread points evenly, and the same way every time.
 JITTER_STEP = 0.6180339887
 
@@ -138,7 +138,8 @@ def card(view: View, candidate: Record) -> Figure:
     height_in = min(max(1.75, 0.55 + ROW_IN * max(len(view.groups), len(batches) + 1)), 9)
     canvas = Canvas(WIDE_IN, height_in, key, view.verdict.caution * (not candidate["supported"]))
     if view.profile:
-        _ions(canvas.panel("", "Mean intensity (scaled)", (0, edges[1]), left_in=0.24), view, candidate)
+        up = (max(1 - MAX_IONS_IN / height_in, 0), 1)
+        _ions(canvas.panel("", "Mean intensity (scaled)", (0, edges[1]), up, left_in=0.24), view, candidate)
     amounts = view.arrays["candidate_log2"][:, candidate["column"]]
     name = f"{'Log' if view.logged else 'log₂'} amount, m/z {candidate['mz']:.0f}"
     if view.continuous:

@@ -17,7 +17,7 @@ from msfeat.tables import take
 
 TEMPLATES = Path(__file__).with_name("templates")
 # The page stays under 10 MB; it says where a list was cut, and the CSV files hold the rest.
-MAX_CANDIDATES, MAX_LISTED = 1500, 40
+MAX_BYTES, MAX_CANDIDATES, MAX_LISTED = 9_900_000, 1500, 40
 MATCHES_PER_CARD = 3
 PIXELS_PER_POINT = 1.75
 FILTERS = (
@@ -99,7 +99,7 @@ def _tables(view: View) -> dict[str, Any]:
     }
 
 
-def render_page(view: View, figures: dict[str, bytes]) -> str:
+def _filled(view: View, images: dict[str, Any]) -> bytes:
     name = view.summary["measure"]
     return (
         _environment()
@@ -109,7 +109,7 @@ def render_page(view: View, figures: dict[str, bytes]) -> str:
             view=view,
             s=view.summary,
             main=[view.summary[name + end] for end in ("", "_low", "_high")],
-            images={name: _image(svg) for name, svg in figures.items()},
+            images=images,
             measure_words=words.MEASURES,
             methods=methods_paragraphs(view),
             max_listed=MAX_LISTED,
@@ -118,4 +118,19 @@ def render_page(view: View, figures: dict[str, bytes]) -> str:
             style=(TEMPLATES / "report.css").read_text(encoding="utf-8"),
             script=(TEMPLATES / "report.js").read_text(encoding="utf-8"),
         )
+        .encode(errors="replace")
     )
+
+
+def render_page(view: View, figures: dict[str, bytes]) -> bytes:
+    """The page with its SVG figures. With dozens of classes, the largest may have to stay in figures/ alone."""
+    images: dict[str, Any] = {name: _image(svg) for name, svg in figures.items()}
+    page = _filled(view, images)
+    excess = len(page) - MAX_BYTES
+    if excess <= 0:
+        return page
+    for name in sorted(figures, key=lambda name: -len(figures[name])):
+        if excess > 0:
+            excess -= len(images[name]["source"])
+            images[name] = None
+    return _filled(view, images)

@@ -25,7 +25,7 @@ VERDICTS = {
     "no_signal": Verdict(
         "No signal was found",
         "A classifier selects some peaks from any data, even from noise. Do not quote its performance or "
-        "its peaks as a finding. A larger study could still show a weak effect.",
+        "its peaks as a finding.",
         "Not a finding: no signal was detected",
     ),
     "confounded": Verdict(

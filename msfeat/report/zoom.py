@@ -58,5 +58,5 @@ def zoom_data(view: View) -> dict[str, Any]:
             for name, look, (_, y) in zip(view.groups, view.looks, lines, strict=True)
         ],
         "coefficients": _coefficients(view),
-        "supported": [round(row["mz"], 4) for row in view.molecule_candidates if row["supported"]],
+        "supported": [round(row["mz"], 4) for row in view.cards.values() if row["supported"]],
     }

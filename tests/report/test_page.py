@@ -14,6 +14,8 @@ from lxml import etree, html
 import msfeat
 from msfeat.report import draw_figure, summary_html, write_report
 from msfeat.report.canvas import thinned
+from msfeat.report.page import render_page
+from msfeat.report.view import View
 from msfeat.results import save_analysis
 from msfeat.tables import take
 
@@ -183,3 +185,12 @@ def test_a_huge_study_stays_under_ten_megabytes(study, tmp_path):
     assert (tmp_path / "report.html").stat().st_size < 10_000_000
     assert "The first 1500 of 3000 are shown" in text_of(page)
     assert "Cards are drawn for the first 12 of 3000" in text_of(page)
+
+
+def test_a_figure_that_would_overfill_the_page_is_named_instead(study):
+    run = study("tiny")
+    figures = {path.stem: path.read_bytes() for path in (run.folder / "figures").iterdir()}
+    page = render_page(View(run.analysis), figures | {"gel": figures["gel"] + b" " * 5_000_000})
+    assert len(page) < 10_000_000
+    assert b"open figures/gel.svg" in page
+    assert len(html.fromstring(page).xpath("//img")) == len(figures) - 1

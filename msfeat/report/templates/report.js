@@ -17,9 +17,9 @@ function sortBy(table, heading) {
 
 function makeSortable(table) {
   for (const heading of table.tHead.rows[0].cells) {
-    const button = document.createElement("button");
-    button.append(...heading.childNodes);
-    heading.append(button);
+    // A real button would vanish from the headings that repeat on printed pages.
+    heading.tabIndex = 0;
+    heading.addEventListener("keydown", (event) => event.key === "Enter" && sortBy(table, heading));
     heading.addEventListener("click", () => sortBy(table, heading));
   }
 }
@@ -33,15 +33,15 @@ function sticks(x, y) {
 }
 
 function spectrumTraces(data, mz, means) {
+  // Sticks hide each other, so each has a head.
+  const size = data.sticks ? [...mz].flatMap(() => [0, 5, 0]) : 0;
+  const heads = { mode: "lines+markers", marker: { size, opacity: 1, line: { width: 0 } } };
   return data.groups.map((group, i) => ({
     name: group.name,
     hovertemplate: "m/z %{x:.1f}: %{y:.3g}",
     line: { color: group.colour, dash: group.dash, width: 1.3 },
     mode: "lines",
-    // Sticks hide each other, so each has a head.
-    ...(data.sticks
-      ? { ...sticks(mz, means[i]), mode: "lines+markers", marker: { size: [...mz].flatMap(() => [0, 6, 0]) } }
-      : { x: mz, y: means[i] }),
+    ...(data.sticks ? { ...sticks(mz, means[i]), ...heads } : { x: mz, y: means[i] }),
   }));
 }
 
@@ -90,7 +90,7 @@ function drawZoom(plot, data) {
     margin: { l: 70, r: 15, t: 35, b: 55 },
     font: { family: "Arial, Helvetica, sans-serif", size: 13, color: "#1b1f24" },
     legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
-    xaxis: { title: { text: "m/z" }, anchor: "y2", tickformat: "~f", showgrid: false, ticks: "outside", showline: true },
+    xaxis: { title: { text: "m/z", standoff: 4 }, anchor: "y2", tickformat: "~f", showgrid: false, showline: true },
     yaxis: { title: { text: data.axis }, domain: [0.32, 1], fixedrange: true, range: heightRange(0, Infinity) },
     yaxis2: { title: { text: "Coefficient" }, domain: [0, 0.26], fixedrange: true },
   };
