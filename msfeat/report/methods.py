@@ -146,8 +146,8 @@ def _leakage(view: View) -> str:
         f"labels; {listed(list(filter(None, refitted)))} were refitted inside every fold.",
         view.binary
         and "So was the threshold on the model's score: it lay where that fold's calibrated probability "
-        f"equalled the positive class's share of the study ({significant(view.summary['threshold'])}), "
-        "a rule that was not tuned on held-out predictions.",
+        "equalled the positive class's share of its training subjects. Probabilities were moved to the whole "
+        f"study's class shares before pooling, which puts the threshold at {significant(view.summary['threshold'])}.",
     )
 
 
