@@ -15,6 +15,8 @@ MSFEAT = (sys.executable, "-m", "msfeat")
 # The best of three, but no further try once a command has used this long. The same rule holds for peers.
 TRIES, ENOUGH_SECONDS = 3, 8
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+# Copied now, because starting a Dask cluster changes this process's settings for threads and malloc.
+ENVIRONMENT = {key: value for key, value in os.environ.items() if key not in THREAD_LIMITS}
 
 
 class CommandError(Exception):
@@ -64,7 +66,7 @@ class Bench:
         result = self.output("cost.json")
         done = subprocess.run(
             [sys.executable, "-IS", HERE / "stopwatch.py", result, *map(str, command)],
-            env={key: value for key, value in os.environ.items() if key not in THREAD_LIMITS} | (env or {}),
+            env=ENVIRONMENT | (env or {}),
             cwd=cwd,
             capture_output=True,
             text=True,

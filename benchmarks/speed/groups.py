@@ -12,6 +12,12 @@ from benchmarks.speed.table import Line, faster, tenfold, within
 
 STUDY_COMMANDS = ("preprocess", "run")
 LOOPBACK = "127.0.0.1"
+BLAS_THREADS = """
+from threadpoolctl import threadpool_info
+from msfeat.parallel import open_workers
+with open_workers(2) as workers:
+    print(max(workers.map(lambda _: max(pool["num_threads"] for pool in threadpool_info()), range(4))))
+"""
 
 
 def workflow(bench):
@@ -106,6 +112,8 @@ def python(bench):
     for name in ("read", "check", "prepare", "run", "predict", "load", *TRANSFORMERS):
         for count in (bench.sizes.small, bench.sizes.large):
             yield _call(bench, name, count)
+    threads = int(bench.once([sys.executable, "-c", BLAS_THREADS]).printed)
+    yield Line("BLAS threads of each local worker", result=str(threads), target="1", met=threads == 1)
 
 
 def scaling(bench):
@@ -129,7 +137,7 @@ def cluster(bench):
 
         def remote(command, count):
             options = bench.inputs.sheet(count), "--scheduler", workers.scheduler_address
-            return bench.writing(f"cluster-{command}-{count}", command, *options, tries=1)
+            return bench.writing(f"cluster-{command}-{count}", command, *options)
 
         remote("run", 2 * bench.sizes.tiny)  # A standing cluster has its code loaded.
         for count in (bench.sizes.small, bench.sizes.large):
