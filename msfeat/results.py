@@ -26,7 +26,7 @@ class Analysis:
 
     - molecules: the columns of candidates, for every molecule; row i is molecule ID i + 1.
     - batch_effects: molecule, batch, subjects, log2_fold_change, low, high.
-    - subjects: subject, label, batch, group (index into `group_names`), pc1, pc2, and the outcome as y.
+    - subjects: subject, label, batch, pair (-1 for none), group (index into `group_names`), y, pc1, pc2.
     - measures: measure, value, low, high.
     - roc: class, false_positive_rate, sensitivity, low, high, precision.
     - calibration: class, predicted, observed, low, high.

@@ -134,7 +134,8 @@ def candidate_table(molecules: Columns, coefficients: Columns) -> Columns:
     for a molecule that the classifier keeps choosing.
     """
     chosen = take(molecules, molecules["supported"] | molecules["selected"])
-    chosen = take(chosen, np.lexsort((-chosen["statistic"] * (1 + chosen["stability"]), ~chosen["supported"])))
+    strength = chosen["statistic"] * (1 + chosen["stability"])
+    chosen = take(chosen, np.lexsort((-chosen["stability"], -strength, ~chosen["supported"])))
     off_peak = _off_peak_rows(chosen, coefficients)
     table = {name: np.concatenate([chosen[name], off_peak[name]]) for name in chosen}
     return {"rank": np.arange(1, table["mz"].size + 1)} | table

@@ -221,6 +221,8 @@ def simulate(
     paired: Annotated[bool, Option("--paired", help="Match each case with a control.")] = False,
     new_subjects: Annotated[int, Option(help="Further subjects, for external validation.")] = 0,
     correlation: Annotated[str, Option(help="factors or blocks.")] = SimulationSettings.correlation,
+    peak_shape: Annotated[str, Option(help="pearson or exponential.")] = SimulationSettings.peak_shape,
+    clear_markers: Annotated[bool, Option("--clear-markers", help="Plant them in tall, lone peaks.")] = False,
     seed: Seed = 0,
 ) -> None:
     """Write a cohort with known markers: mzML files, sheet and truth."""

@@ -61,7 +61,8 @@ def try_read(source: Source) -> Spectrum | str:
     try:
         return source if isinstance(source, Spectrum) else read_sample(source)
     except InputError as error:
-        return str(error)
+        # Reports are shared, so they name the file as the sheet does and not by its place on this computer.
+        return str(error).replace(str(source.path), source.file) if isinstance(source, Row) else str(error)
 
 
 def _describe(spectrum: Spectrum) -> Record:

@@ -20,7 +20,7 @@ REPLICATE_DISTANCE_RATIO = 6.0
 MIN_REPLICATE_DISTANCE = 0.02
 SKETCH_COLUMNS = 1000
 # In most spectra, the last of up to this many twins is under this share of the next one's squared distance.
-MAX_TWINS, TWIN_DISTANCE_RATIO = 3, 0.6
+MAX_TWINS, TWIN_DISTANCE_RATIO = 3, 0.7
 
 
 def failure(record: Record, plan: Plan) -> str:

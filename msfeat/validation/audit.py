@@ -11,6 +11,8 @@ from msfeat.validation.design import Design, codes
 PERMUTATIONS = 999
 # Batch and class count as associated at the usual level. The other checks are several, so they ask for more.
 BATCH_P, WARNING_P = 0.05, 0.01
+# Below this many subjects, even classes that do not overlap can hardly reach the stricter level.
+FEW_SUBJECTS = 16
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,10 @@ class Finding:
     finding: str
     p_value: float = np.nan
     warning: bool = False
+
+
+def audit_warnings(findings: list[Finding]) -> list[str]:
+    return [finding.finding for finding in findings if finding.warning]
 
 
 def association_p(columns: Floats, design: Design, rng: np.random.Generator) -> float:
@@ -52,10 +58,10 @@ def check_groups(check: str, group: Ints, design: Design, rng: np.random.Generat
         return Finding(check, f"Not checked: no more than one {check} is known.")
     p = association_p(indicators(group), design, rng)
     comparable = comparable_subjects(replace(design, batch=group)).sum()
-    state = "uneven" if p <= BATCH_P else "not detectably uneven"
+    state = "differs" if p <= BATCH_P else "does not detectably differ"
     text = (
-        f"The outcome is {state} across the {group.max() + 1} groups by {check}; "
-        f"{comparable} of {len(design)} subjects share theirs with a different outcome."
+        f"The mix of outcomes {state} from one {check} to the next. Of {len(design)} subjects, {comparable} "
+        f"can be compared with someone of another outcome within their {check}."
     )
     return Finding(check, text, p, bool(p <= BATCH_P or 2 * comparable < len(design)))
 
@@ -71,8 +77,9 @@ def check_values(check: str, values: Floats, unit: str, design: Design, rng: np.
     else:
         means = (f"{name} {values[design.y == i].mean():.3g}{unit}" for i, name in enumerate(design.classes))
         detail = "means: " + ", ".join(means)
-    state = "follows" if p <= WARNING_P else "does not detectably follow"
-    return Finding(check, f"The {check} {state} the outcome ({detail}).", p, p <= WARNING_P)
+    follows = p <= (WARNING_P if len(design) >= FEW_SUBJECTS else BATCH_P)
+    state = "follows" if follows else "does not detectably follow"
+    return Finding(check, f"The {check} {state} the outcome ({detail}).", p, follows)
 
 
 def check_prediction(check: str, measure: str, value: float, low: float) -> Finding:

@@ -20,7 +20,7 @@ from msfeat.settings import Recipe
 from msfeat.spectra import Row, Study
 from msfeat.storage import content_key
 from msfeat.tables import from_rows
-from msfeat.validation.audit import Finding
+from msfeat.validation.audit import Finding, audit_warnings
 from msfeat.validation.curves import confusion, predicted_classes, score_columns
 from msfeat.validation.design import Design
 from msfeat.validation.study_design import make_design, settle_study
@@ -64,9 +64,9 @@ def choose_comparison(study: Study, recipe: Recipe) -> Comparison:
 
 
 def _warnings(summary: dict[str, Any], findings: list[Finding]) -> list[str]:
-    warnings = [finding.finding for finding in findings if finding.warning]
+    warnings = audit_warnings(findings)
     pooled, within = summary[summary["measure"]], summary["within_batch"]
-    if summary["measure"] == "auc" and within is not None and pooled - within > BATCH_GAP:
+    if summary["measure"] == "auc" and within is not None and pooled - max(within, 0.5) > BATCH_GAP:
         warnings.append(f"Within batches the AUC is {within:.2f}, not {pooled:.2f}: quote the lower figure.")
     if summary["supported"] and summary["verdict"] == "no_signal":
         warnings.append("Some molecules are supported although the classifier finds no signal; treat them with care.")

@@ -11,6 +11,7 @@ from msfeat.io import read_study
 from msfeat.parallel import Progress, open_workers
 from msfeat.preprocess.cohort import Cohort, preprocess_study
 from msfeat.settings import Recipe, load_recipe
+from msfeat.validation.audit import audit_warnings
 from msfeat.validation.design import Design
 from msfeat.validation.verdict import design_verdict
 from msfeat.workflow.analyse import Comparison, choose_comparison
@@ -61,7 +62,7 @@ def _check_design(comparison: Comparison, cohort: Cohort, found: Check) -> None:
     if design.pair is not None:
         found.design.append(f"Matched sets: {design.pair.max() + 1}")
     findings = audit_design(cohort, design, np.random.default_rng((comparison.recipe.seed, AUDIT)))
-    found.warnings += [finding.finding for finding in findings if finding.warning]
+    found.warnings += audit_warnings(findings)
     if ruled_out := design_verdict(design, findings[0].p_value):
         found.warnings.append("The verdict will be {}. {}".format(*ruled_out))
     found.notes += comparison.notes

@@ -56,7 +56,9 @@ def _exclusions(cohort: Cohort, design: Design, rng: np.random.Generator) -> Fin
 def _peak_free_levels(measured: Measured) -> Floats | None:
     """Subjects x regions: the mean signal far from every peak."""
     cohort, peaks = measured.cohort, measured.dictionary.peaks
-    mz, reach = cohort.plan.signal_mz, PEAK_FREE_WIDTHS * (peaks.mz_high - peaks.mz_low)
+    # A Lorentzian tail sinks into the noise at half the root of the peak's signal-to-noise ratio, in widths.
+    widths = np.maximum(PEAK_FREE_WIDTHS, 0.5 * np.sqrt(measured.dictionary.height / peaks.noise))
+    mz, reach = cohort.plan.signal_mz, widths * (peaks.mz_high - peaks.mz_low)
     covered = np.zeros(mz.size + 1)
     np.add.at(covered, np.searchsorted(mz, peaks.mz - reach), 1)
     np.add.at(covered, np.searchsorted(mz, peaks.mz + reach), -1)
@@ -89,7 +91,9 @@ def audit_design(cohort: Cohort, design: Design, rng: np.random.Generator) -> li
     }
     return [
         audit.check_groups("batch", design.batch, design, rng),
-        audit.check_groups("acquisition date", dates, design, rng),
+        Finding("acquisition date", "The acquisition dates are the batches.")
+        if dates.any() and np.array_equal(dates, design.batch)
+        else audit.check_groups("acquisition date", dates, design, rng),
         *(
             audit.check_values(name, subject_means(values[:, None], cohort.subject)[:, 0], unit, design, rng)
             for name, (values, unit) in technical.items()

@@ -14,9 +14,9 @@ STUDY_FOLDER = "study"
 
 def demo(output: Path, seed: int, jobs: int | None, progress: Progress | None = None) -> tuple[Result, Score]:
     """The study goes to a sub-folder of the run folder, with further subjects to try `predict` on."""
-    # Clear effects and two sites, so that every part of the report has something to show.
+    # Markers that can be seen by eye, and two sites, so that every part of the report has something to show.
     settings = SimulationSettings(
-        subjects=80, channels=20_000, markers=5, effect_sd=1.5, sites=2, new_subjects=20, seed=seed
+        subjects=80, channels=20_000, markers=5, effect_sd=1.5, clear_markers=True, sites=2, new_subjects=20, seed=seed
     )
     if progress:
         progress("Simulating a study", 0, 0)
