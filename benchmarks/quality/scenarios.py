@@ -46,6 +46,7 @@ SCENARIOS = {
         _full_size("large_weak", 4, subjects=200, effect_sd=0.7),
         _full_size("strong", 4, effect_sd=1.5),
         _full_size("blocks", 4, correlation="blocks"),
+        _full_size("other_shape", 6, peak_shape="exponential"),
         _reduced("two_sites", 8, subjects=100, markers=6, sites=2, site_tracks_class=0.5, peer_cohorts=0),
         _reduced("calibration", 50, markers=6, new_subjects=200, peer_cohorts=0),
         _reduced("null", 60),

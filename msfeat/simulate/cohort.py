@@ -37,8 +37,8 @@ class Cohort:
 def simulate_cohort(settings: SimulationSettings | None = None) -> Cohort:
     """Draw a study without writing any file."""
     settings = settings or SimulationSettings()
-    ions = draw_ions(settings.proteins, _stream(settings, "ions"))
-    population = draw_population(settings, _stream(settings, "population"))
+    ions = draw_ions(settings.proteins, _stream(settings, "ions"), settings.peak_shape)
+    population = draw_population(settings, ions.stand_clear(), _stream(settings, "population"))
     return Cohort(
         settings=settings,
         truth=Truth(tuple(_describe(k, ions, population, settings) for k in range(settings.proteins))),

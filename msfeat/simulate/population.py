@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from msfeat.simulate.settings import SimulationSettings
-from msfeat.spectra import Floats, Ints
+from msfeat.spectra import Bools, Floats, Ints
 
 _TYPICAL_LOG_SD = 0.35
 # The correlation's strength: the average share of a protein's variance that it has in common with others.
@@ -51,11 +51,12 @@ def class_names(classes: int) -> list[str]:
     return ["control", "case"] if classes == 2 else ["control", *(f"type_{k}" for k in range(1, classes))]
 
 
-def draw_population(settings: SimulationSettings, rng: Generator) -> Population:
-    """Any protein may be a marker, however low or crowded its peak, and may go up or down."""
+def draw_population(settings: SimulationSettings, clear: Bools, rng: Generator) -> Population:
+    """Any protein may be a marker, and go up or down. If the settings ask, the `clear` ones come first."""
     count = settings.proteins
     log_sd = _TYPICAL_LOG_SD * rng.lognormal(0, 0.25, count)
-    markers = rng.permutation(count)[: settings.markers]
+    order = rng.permutation(count)
+    markers = order[np.argsort(~clear[order] & settings.clear_markers, kind="stable")[: settings.markers]]
     effect = np.zeros(count)
     effect[markers] = settings.effect_sd * rng.choice([-1, 1], count)[markers]
     affected_class = np.zeros(count, dtype=int)

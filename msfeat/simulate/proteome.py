@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
+from scipy.special import ndtr
 
-from msfeat.spectra import Floats, Ints
+from msfeat.spectra import Bools, Floats, Ints
 
 MZ_RANGE = (1000.0, 10000.0)
 PROTON_DA = 1.00728
@@ -52,9 +53,19 @@ class Ions:
     left_share: Floats
     left_tail: Floats
     right_tail: Floats
+    shape: str = "pearson"
+
+    def stand_clear(self) -> Bools:
+        """Per protein: whether it is in the taller half, with no comparable peak within two widths."""
+        main = slice(self.protein.max() + 1)
+        near = np.abs(self.mz - self.mz[main, None]) < 2 * self.fwhm_da[main, None]
+        rivals = (near & (self.height > 0.2 * self.height[main, None])).sum(axis=1)
+        return (rivals == 1) & (self.height[main] > np.median(self.height[main]))
 
     def profile(self, ion: int, offset_fwhm: Floats) -> Floats:
         """The peak of one ion, with height 1, at distances from its apex given in FWHMs."""
+        if self.shape == "exponential":
+            return _tailed_gaussian(offset_fwhm, tail_sd=2.5 / self.right_tail[ion])
         left = offset_fwhm < 0
         half_width = np.where(left, self.left_share[ion], 1 - self.left_share[ion])
         tail = np.where(left, self.left_tail[ion], self.right_tail[ion])
@@ -73,7 +84,15 @@ def mz_at(time: Floats) -> Floats:
     return (first + time * (last - first)) ** 2
 
 
-def draw_ions(proteins: int, rng: Generator) -> Ions:
+def _tailed_gaussian(offset_fwhm: Floats, tail_sd: float) -> Floats:
+    """A Gaussian smeared to the right by an exponential whose mean is `tail_sd` of its SDs."""
+    t = np.linspace(-8, 60, 1400)
+    curve = np.exp(-t / tail_sd) * ndtr(t - 1 / tail_sd)
+    upper_half = t[curve > curve.max() / 2]
+    return np.interp(t[curve.argmax()] + offset_fwhm * np.ptp(upper_half), t, curve / curve.max(), left=0, right=0)
+
+
+def draw_ions(proteins: int, rng: Generator, shape: str = "pearson") -> Ions:
     """Place proteins at random, so that they overlap by chance; light ones and low ones are commoner."""
     main_mz = np.sort(mz_at(0.01 + 0.96 * rng.random(proteins) ** 1.15))
     main_mz += np.linspace(0, _LEAST_GAP_DA * proteins, proteins)
@@ -94,6 +113,7 @@ def draw_ions(proteins: int, rng: Generator) -> Ions:
         left_share=np.interp(mz, *_LEFT_SHARE_AT_MZ) * scatter(0.07),
         left_tail=0.6 + 1.8 * np.exp(-3 * time) * scatter(0.3),
         right_tail=0.8 + (1.4 - time) * scatter(0.3),
+        shape=shape,
     )
 
 

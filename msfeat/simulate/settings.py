@@ -8,6 +8,7 @@ from msfeat.errors import InputError
 
 OUTCOMES = ("classes", "continuous")
 CORRELATIONS = ("factors", "blocks")
+PEAK_SHAPES = ("pearson", "exponential")
 
 _WHOLE_RANGES = {
     "subjects": (2, inf),
@@ -45,6 +46,8 @@ class SimulationSettings:
         paired: Match each case with a control who shares half of their biological variance.
         new_subjects: Further subjects from the same population, for external validation.
         correlation: "factors" (a few that move all proteins) or "blocks" (small independent groups).
+        peak_shape: "pearson" (heavy tails on both sides) or "exponential" (a Gaussian with a tail to the right).
+        clear_markers: Plant markers only in tall peaks that overlap no other.
     """
 
     subjects: int = 100
@@ -62,13 +65,15 @@ class SimulationSettings:
     paired: bool = False
     new_subjects: int = 0
     correlation: str = "factors"
+    peak_shape: str = "pearson"
+    clear_markers: bool = False
 
     def __post_init__(self) -> None:
         for name, (low, high) in _WHOLE_RANGES.items():
             _check_number(name, getattr(self, name), low, high, whole=True)
         for name, (low, high) in _REAL_RANGES.items():
             _check_number(name, getattr(self, name), low, high, whole=False)
-        for name, choices in (("outcome", OUTCOMES), ("correlation", CORRELATIONS)):
+        for name, choices in (("outcome", OUTCOMES), ("correlation", CORRELATIONS), ("peak_shape", PEAK_SHAPES)):
             if getattr(self, name) not in choices:
                 raise InputError(f"{name} is {getattr(self, name)!r}. Choose {' or '.join(choices)}.")
         self._check_design()

@@ -50,3 +50,13 @@ def test_another_file_is_not_read_as_truth(tmp_path):
 def test_settings_load_no_numerical_library():
     code = "import sys; from msfeat.simulate import SimulationSettings; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_exponential_peaks_have_the_stated_width_and_a_tail_to_the_right():
+    from msfeat.simulate.proteome import draw_ions
+
+    offset = np.linspace(-4, 4, 801)
+    curve = draw_ions(10, np.random.default_rng(0), "exponential").profile(3, offset)
+    assert offset[curve.argmax()] == pytest.approx(0, abs=0.02)
+    assert np.ptp(offset[curve > 0.5]) == pytest.approx(1, abs=0.05)
+    assert curve[offset > 1].sum() > 10 * curve[offset < -1].sum()
