@@ -13,7 +13,7 @@ import numpy as np
 
 from msfeat.dictionary.factors import count_factors, outlier_limits, principal_axes, unit_columns
 from msfeat.parallel import Workers
-from msfeat.spectra import Floats
+from msfeat.spectra import Bools, Floats
 from msfeat.validation.design import Design, center_within
 
 PERMUTATIONS_PER_TASK = 100
@@ -29,7 +29,11 @@ MAX_SHARPENING = 3.0
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """Molecule levels with strata and covariates removed (`unit`), ready to meet any labelling."""
+    """Molecule levels with strata and covariates removed (`unit`), ready to meet any labelling.
+
+    `dilution` is how each column of `unit` responds when a whole spectrum is scaled, and `anchors` are the
+    molecules that spectra were normalized to.
+    """
 
     design: Design
     covariates: Floats
@@ -38,22 +42,31 @@ class Comparison:
     factors: int
     power: Floats
     scores: Floats
+    dilution: Floats
+    anchors: Bools
 
     def contrasts(self, targets: Floats) -> Floats:
         """Labellings x subjects to unit vectors, cleared of the strata and covariates."""
         return unit_columns(cleared(targets.T, self.design, self.covariates)).T
 
+    def _undiluted(self, difference: Floats) -> Floats:
+        """Without the class difference that normalization itself leaves when a marker is among its anchors."""
+        if not self.anchors.any():
+            return difference
+        common = np.median(difference[:, self.anchors] / self.dilution[self.anchors], axis=1, keepdims=True)
+        return difference - common * self.dilution
+
     def plain_z(self, contrasts: Floats) -> Floats:
         """Labellings x molecules: the t statistic of the outcome, given strata and covariates."""
         r = contrasts @ self.unit
-        return r * np.sqrt(max(self.freedom - 1, 1) / (1 - r**2).clip(1e-9))
+        return self._undiluted(r) * np.sqrt(max(self.freedom - 1, 1) / (1 - r**2).clip(1e-9))
 
     def adjusted_z(self, contrasts: Floats) -> Floats:
         """The same with the shared factors removed."""
         difference = contrasts @ self.unit
         loadings = self._within_class_loadings(contrasts, difference)
         variance = (1 - difference**2 - (loadings**2).sum(axis=1)).clip(1e-4) / (self.freedom - 1 - self.factors)
-        loadings, z = loadings / np.sqrt(variance)[:, None], difference / np.sqrt(variance)
+        loadings, z = loadings / np.sqrt(variance)[:, None], self._undiluted(difference) / np.sqrt(variance)
         imbalance = _robust_regression(loadings, z)
         residual = z - (imbalance[:, None] @ loadings)[:, 0]
         # The loadings are estimates, so a large class difference in the factors leaves a larger error.
@@ -106,16 +119,26 @@ def covariate_basis(design: Design) -> Floats:
     return basis[:, size > 1e-8]
 
 
-def compare(levels: Floats, design: Design, remove_factors: bool = True) -> Comparison:
-    """Prepare subjects x molecules for testing. No label is used yet."""
+def compare(
+    levels: Floats, design: Design, remove_factors: bool = True, scaling: tuple[Floats, Bools] | None = None
+) -> Comparison:
+    """Prepare subjects x molecules for testing. No label is used yet.
+
+    `scaling` is the change in each level per unit of a spectrum's log scale, and the normalization's anchors.
+    """
     covariates = covariate_basis(design)
     levels = cleared(levels, design, covariates)
-    unit = unit_columns(cleared(levels.clip(*outlier_limits(levels)), design, covariates))
+    levels = cleared(levels.clip(*outlier_limits(levels)), design, covariates)
+    unit = unit_columns(levels)
+    slope, anchors = scaling or (np.zeros(unit.shape[1]), np.zeros(unit.shape[1], dtype=bool))
+    dilution = slope * unit.any(axis=0) / np.linalg.norm(levels, axis=0).clip(1e-12)
     freedom = len(design) - np.unique(design.strata).size - covariates.shape[1]
     power, scores = principal_axes(unit)
     factors = count_factors(power, freedom + 1, unit.shape[1]) if remove_factors else 0
     kept = factors + SPARE_COMPONENTS
-    return Comparison(design, covariates, unit, freedom, factors, power[:kept], scores[:, :kept])
+    return Comparison(
+        design, covariates, unit, freedom, factors, power[:kept], scores[:, :kept], dilution, anchors & (dilution > 0)
+    )
 
 
 def _permuted_z(comparison: Comparison, seed: tuple[int, ...]) -> Floats:

@@ -66,7 +66,7 @@ def discover(
     The null distribution pools all molecules over permutations within strata. With three or more classes a
     molecule's statistic is that of the class which stands out most.
     """
-    comparison = compare(dictionary.levels(amounts), design, remove_factors)
+    comparison = compare(dictionary.levels(amounts), design, remove_factors, dictionary.scaling(amounts))
     contrasts = comparison.contrasts(design.targets)
     labellings = statistics(comparison, permutations, seed, workers)
     z, null = labellings[:, 0].astype(np.float64), np.sort(np.abs(labellings).max(axis=0), axis=None)

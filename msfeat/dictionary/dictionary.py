@@ -11,14 +11,14 @@ from msfeat.errors import require
 from msfeat.parallel import Workers
 from msfeat.preprocess.blocks import Plan
 from msfeat.preprocess.cohort import Cohort, spread
-from msfeat.spectra import Floats, Ints
+from msfeat.spectra import Bools, Floats, Ints
 from msfeat.tables import Columns, as_columns
 
 # More subjects than this sharpen the dictionary no further.
 DICTIONARY_SUBJECTS = 200
 # The logarithm turns linear below this many noise SD, where additive noise outweighs biological variation.
 LOG_KNEE_SD = 3.0
-MIN_REFERENCE_PEAKS = 8
+MIN_REFERENCE_PEAKS = 3
 # A listed peak has no width; this is typical of linear time-of-flight spectra.
 LISTED_WIDTH_PPM = 2000.0
 
@@ -81,6 +81,13 @@ class Dictionary:
         """Rows x molecules with their variance stabilized: what the tests and the default classifier see."""
         pooled = self.pool(amounts)
         return pooled if self.logged else generalized_log(pooled, self.noise)
+
+    def scaling(self, amounts: Floats) -> tuple[Floats, Bools]:
+        """How much each molecule's level moves with the logarithm of a spectrum's scale, and which ones set that."""
+        pooled = self.pool(amounts)
+        return (pooled / np.hypot(pooled, LOG_KNEE_SD * self.noise)).mean(axis=0), np.isfinite(
+            self.reference[self.main]
+        )
 
     def reliability(self, amounts: Floats) -> Floats:
         """The share of each molecule's variance between subjects that is not noise; 1 where that is unknown."""

@@ -35,6 +35,7 @@ class PeakListPlan:
     mz: Floats
     landmarks: PeakList
     usual_match: float = 0.0
+    usual_snr = np.nan
     centroided = True
 
     @property

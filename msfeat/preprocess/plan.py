@@ -15,6 +15,8 @@ from msfeat.preprocess.settings import PreprocessSettings
 from msfeat.spectra import Floats, Spectrum
 
 APEX_SNR = 4.0
+# The highest of a thousand noise peaks rarely reaches this.
+CLEAR_SNR = 5.5
 MAX_APEXES = 250
 # In peak widths. This smoothing keeps a peak's height; this baseline passes under clusters of peaks.
 SMOOTHING_WIDTHS = 0.4
@@ -60,6 +62,7 @@ class ProfilePlan:
     mz: Floats
     landmarks: PeakList
     usual_match: float = 0.0
+    usual_snr: float = 0.0
     centroided = False
 
     @cached_property
@@ -159,8 +162,12 @@ def learn_profile_plan(spectra: Sequence[Spectrum], s: PreprocessSettings, notes
         baseline_half_window=s.baseline_half_window or round(BASELINE_WIDTHS * width),
     )
     plan = ProfilePlan(s, (low, high), edges, mz, PeakList(*np.empty((3, 0))))
-    lists = [peaks for peaks in map(plan.apexes, spectra) if peaks.mz.size]
-    if not (s.align and lists):
+    lists = [plan.apexes(one) for one in spectra]
+    plan = replace(plan, usual_snr=float(np.median([peaks.snr.max(initial=0) for peaks in lists])))
+    if s.align and plan.usual_snr < CLEAR_SNR:
+        notes.append("Single spectra show no peak clear enough to align them by, so they were not aligned.")
+    if not s.align or plan.usual_snr < CLEAR_SNR:
         return plan
+    lists = [peaks for peaks in lists if peaks.mz.size]
     plan = replace(plan, landmarks=learn_landmarks(lists, s.max_shift_ppm))
     return replace(plan, usual_match=float(np.median([plan.warp(peaks).matched for peaks in lists])))

@@ -7,10 +7,9 @@ import numpy as np
 
 from msfeat.preprocess.blocks import Plan, Record, Store
 from msfeat.preprocess.grid import MAX_RANGE_LOSS, range_loss
+from msfeat.preprocess.plan import CLEAR_SNR
 from msfeat.spectra import Bools, Floats, Ints, Row
 
-# The highest of a thousand noise peaks rarely reaches this.
-FLAT_SNR = 5.5
 # A single clipped peak leaves the rest of a spectrum usable; a clipped stretch of this many widths does not.
 SATURATED_WIDTHS = 5.0
 # Of the share of strong peaks that the cohort's spectra usually match. By chance about a third match.
@@ -51,7 +50,8 @@ def unusable(record: Record, plan: Plan, range_tolerance: float = 0.0) -> str:
 def _poor_signal(record: Record, plan: Plan) -> str:
     if plan.settings.table_scale == "log":
         return ""
-    if record.peaks == 0 or record.snr < FLAT_SNR:
+    # Where hardly any spectrum shows a peak on its own, the peaks are in their mean, and none is flat.
+    if record.peaks == 0 if plan.centroided else record.snr < CLEAR_SNR < plan.usual_snr / 2:
         return "flat: no peak stands out from the noise"
     if record.clipped_widths > SATURATED_WIDTHS:
         return f"saturated: {record.clipped_widths:.0f} peak widths are clipped at the detector's limit"

@@ -13,13 +13,16 @@ MAX_LOGARITHM = 40.0
 
 
 def _is_profile(mz: Floats, values: Floats) -> bool:
-    """A profile has evenly changing steps, and neighbouring columns that rise and fall together."""
+    """A profile has evenly changing steps, and a smooth mean or neighbouring columns that vary together."""
     if mz.size < MIN_PROFILE_COLUMNS or np.median(np.abs(np.diff(np.log(np.diff(mz))))) > 0.15:
         return False
     level = values - np.median(values, axis=1, keepdims=True)
-    level -= level.mean(axis=0)
-    together = np.sum(level[:, 1:] * level[:, :-1]) / max(float(np.sum(level**2)), 1e-300)
-    return bool(together > 0.5)
+    mean = level.mean(axis=0, keepdims=True)
+    return _neighbour_correlation(level - mean) > 0.5 or _neighbour_correlation(mean - mean.mean()) > 0.8
+
+
+def _neighbour_correlation(centered: Floats) -> float:
+    return float(np.sum(centered[:, 1:] * centered[:, :-1]) / max(float(np.sum(centered**2)), 1e-300))
 
 
 def _is_logged(values: Floats) -> bool:

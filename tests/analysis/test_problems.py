@@ -153,3 +153,17 @@ def test_replicates_without_a_subject_column_raise_a_warning(rows, run):
     found = run([{"file": row["file"], "label": row["label"]} for row in rows])
     assert any("near twin" in text for text in found.summary["warnings"])
     assert not any("near twin" in text for text in run(rows[::2]).summary["warnings"])
+
+
+@pytest.mark.parametrize("height", [200, 1.5])
+def test_one_marker_among_few_peaks_is_the_only_find(height, run, tmp_path):
+    # Tall: normalization must not push the other peaks down. Low: no single spectrum shows a peak.
+    rng = np.random.default_rng(0)
+    mz, centers = np.linspace(2000, 9000, 5000), np.array([2500, 3300, 4100, 5200, 6400, 7700])
+    shapes = 0.5 ** (((mz - centers[:, None]) / 7) ** 2)
+    for i in range(120):
+        amounts = height * np.exp(0.05 * rng.normal(size=6) + (centers == 3300) * (i % 2))
+        write_mzml(tmp_path / f"{i}.mzML", Spectrum(mz, 50 + amounts @ shapes + rng.normal(size=mz.size)), False)
+    found = run([{"file": f"{i}.mzML", "label": i % 2} for i in range(120)])
+    assert not found.qc.excluded.any()
+    assert list(found.candidates.query("supported").mz) == pytest.approx([3300], abs=3)
