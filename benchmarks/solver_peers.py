@@ -60,9 +60,7 @@ def _looped(solve, x, y, loss, jobs, tolerance):
     for job in jobs:
         z, mean, sd = standardized(x, job.rows)
         with warnings.catch_warnings(action="ignore"):
-            answers.append(
-                (*solve(z, y if job.rows is None else y[job.rows], loss, job, tolerance), mean, sd)
-            )
+            answers.append((*solve(z, y if job.rows is None else y[job.rows], loss, job, tolerance), mean, sd))
     seconds = (time.process_time() - start) / len(jobs)
     beta, intercepts, mean, sd = answers[0]
     return seconds, beta / sd, intercepts - (beta / sd) @ mean

@@ -36,9 +36,7 @@ def spectra(n_rows, n_channels, seed=0):
     rng = np.random.default_rng(seed)
     y, n_peaks = np.where(np.arange(n_rows) % 2, 1.0, -1.0), n_channels // 200
     centers, widths = rng.uniform(0, n_channels, (n_peaks, 1)), rng.uniform(8, 25, (n_peaks, 1))
-    shapes = np.exp(-0.5 * np.minimum(((np.arange(n_channels) - centers) / widths) ** 2, 50)).astype(
-        np.float32
-    )
+    shapes = np.exp(-0.5 * np.minimum(((np.arange(n_channels) - centers) / widths) ** 2, 50)).astype(np.float32)
     shared = rng.normal(size=(n_rows, 5)) @ rng.normal(size=(5, n_peaks))
     variation = 0.3 * shared + 0.75 * rng.normal(size=(n_rows, n_peaks))
     variation[:, :6] += 0.5 * y[:, None]
@@ -108,9 +106,7 @@ def path_row(x, y, loss, looped):
     jobs = []
     for fit in range(looped):
         rows, levels = np.flatnonzero(train[fit]), len(np.unique(paths.radii[fit]))
-        largest = penalty_of(
-            standardized(x[rows], np.arange(rows.size))[0], y[rows], "square", y[rows].mean()
-        )
+        largest = penalty_of(standardized(x[rows], np.arange(rows.size))[0], y[rows], "square", y[rows].mean())
         fractions = settings.smallest_penalty ** (np.arange(1, levels + 1) / settings.levels)
         jobs.append(Job(rows, fractions * largest / (1 if loss == "square" else 2)))
     solutions = [paths.solution(0, level) for level in range(len(jobs[0].penalties))]
@@ -180,9 +176,7 @@ def single_rows(x, y):
     return [
         single_sparse_row(z, y, SparseRegressor(radius=1.0)),
         single_sparse_row(z, y, SparseClassifier(radius=3.0)),
-        single_row(
-            z, y, GreedyRegressor(n_features=GREEDY_FEATURES), "scikit-learn", lambda: pursuit.fit(z, y).coef_
-        ),
+        single_row(z, y, GreedyRegressor(n_features=GREEDY_FEATURES), "scikit-learn", lambda: pursuit.fit(z, y).coef_),
         single_row(z, y, SPAClassifier(sparsity=100), "NumPy and LinearSVC", lambda: plain_spa(z, y, 100)),
     ]
 

@@ -45,8 +45,7 @@ def plan(scenario: Scenario, options: argparse.Namespace) -> list[Trial]:
     seeds = range(options.first_seed, options.first_seed + (options.cohorts or scenario.cohorts))
     with_peer = seeds[: scenario.peer_cohorts]
     return [
-        Trial(options.work, scenario, seed, (*options.recipe, *([PEER] if seed in with_peer else [])))
-        for seed in seeds
+        Trial(options.work, scenario, seed, (*options.recipe, *([PEER] if seed in with_peer else []))) for seed in seeds
     ]
 
 
@@ -64,9 +63,7 @@ def still_to_run(trials: list[Trial], options: argparse.Namespace) -> list[Trial
 
 
 def without_missing_data(trials: list[Trial]) -> list[Trial]:
-    possible = [
-        t for t in trials if isinstance(t.scenario.source, Simulated) or os.environ.get(DATA_VARIABLE)
-    ]
+    possible = [t for t in trials if isinstance(t.scenario.source, Simulated) or os.environ.get(DATA_VARIABLE)]
     if len(possible) < len(trials):
         print(f"Skipping real spectra: {DATA_VARIABLE} does not name their folder.", file=sys.stderr)
     return possible
@@ -89,9 +86,7 @@ def run_all(trials: list[Trial], options: argparse.Namespace) -> int:
 def main() -> None:
     options = parse_options()
     trials = [trial for name in options.scenario for trial in plan(SCENARIOS[name], options)]
-    failed = (
-        0 if options.tables_only else run_all(without_missing_data(still_to_run(trials, options)), options)
-    )
+    failed = 0 if options.tables_only else run_all(without_missing_data(still_to_run(trials, options)), options)
     print(render([record for trial in trials for method in trial.methods if (record := trial.load(method))]))
     if failed:
         sys.exit(f"{failed} runs failed and are missing from the tables.")

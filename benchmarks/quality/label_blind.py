@@ -37,7 +37,9 @@ def both_aucs(seed: int, workers: Workers) -> list[float]:
         dictionary = learn_dictionary(subject_means(process_block(plan, source).signal, subject), plan, workers)
         amounts = subject_means(dictionary.measure(process_block(plan, own).signal)[0], subject)
         weights, molecules = np.sqrt(dictionary.reliability(amounts)), np.arange(dictionary.main.size)
-        learner = Learner(Features(dictionary.levels(amounts), weights, molecules, True), design, recipe.model, s.inner_folds)
+        learner = Learner(
+            Features(dictionary.levels(amounts), weights, molecules, True), design, recipe.model, s.inner_folds
+        )
         cv = cross_validate(learner, split(design, s.folds, s.repeats, (seed,)), (seed,), workers)
         areas.append(performance(cv.scores().mean(axis=0), design))
     return areas

@@ -64,8 +64,7 @@ class Planted:
 
     def describe(self) -> str:
         return (
-            f"{self.sheet} from m/z {LOWEST_MZ:,.0f}, random labels, "
-            f"{self.markers} peaks raised by {self.effect_sd} SD"
+            f"{self.sheet} from m/z {LOWEST_MZ:,.0f}, random labels, {self.markers} peaks raised by {self.effect_sd} SD"
         )
 
 

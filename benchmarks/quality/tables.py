@@ -16,9 +16,7 @@ _LIST_COLUMNS = ["scenario", "method", "seed", "list", "found", "missed", "false
 
 def render(records: list[Record]) -> str:
     """Every table for which there are results."""
-    runs = pd.DataFrame(records, columns=_RUN_COLUMNS + _AUC_COLUMNS).astype(
-        dict.fromkeys(_AUC_COLUMNS, float)
-    )
+    runs = pd.DataFrame(records, columns=_RUN_COLUMNS + _AUC_COLUMNS).astype(dict.fromkeys(_AUC_COLUMNS, float))
     lists = _list_counts(records).merge(runs, on=["scenario", "method", "seed"])
     has_markers = lists["found"] + lists["missed"] > 0
     marked, null = lists[has_markers], lists[~has_markers]
@@ -106,9 +104,7 @@ def _against_peer(lists: pd.DataFrame) -> Iterator[Row]:
             "Runs": len(both),
             "Peer's list": better,
             "Change in errors": mean_and_error(extra_errors, sign="+"),
-            "As % of the peer's": mean_and_error(100 * extra_errors / peer_errors, 0, "+")
-            if peer_errors
-            else "",
+            "As % of the peer's": mean_and_error(100 * extra_errors / peer_errors, 0, "+") if peer_errors else "",
             "Change in AUC on new subjects": mean_and_error(both["auc_new"] - both["auc_new_peer"], 3, "+"),
         }
 
@@ -116,9 +112,7 @@ def _against_peer(lists: pd.DataFrame) -> Iterator[Row]:
 def _nulls(lists: pd.DataFrame) -> Iterator[Row]:
     for row, group in _groups(lists[lists["list"].isin([SUPPORTED, PEER_TESTS])]):
         verdicts = {
-            f"Verdict `{verdict}`": ""
-            if row["Method"] == PEER
-            else share_and_error(group["verdict"] == verdict)
+            f"Verdict `{verdict}`": "" if row["Method"] == PEER else share_and_error(group["verdict"] == verdict)
             for verdict in ("signal", "confounded")
         }
         listed = {"Any listed": share_and_error(group["false"] > 0), "Listed": mean_and_error(group["false"])}
@@ -132,9 +126,7 @@ def _calibration(runs: pd.DataFrame) -> Iterator[Row]:
             "Cross-validated": mean_and_error(group["auc"], 3),
             "New subjects": mean_and_error(group["auc_new"], 3),
             "Difference": mean_and_error(group["auc"] - group["auc_new"], 3, "+"),
-            "95% interval covers": share_and_error(
-                group["auc_new"].between(group["auc_low"], group["auc_high"])
-            ),
+            "95% interval covers": share_and_error(group["auc_new"].between(group["auc_low"], group["auc_high"])),
             "Its width": mean_and_error(group["auc_high"] - group["auc_low"]),
         }
 

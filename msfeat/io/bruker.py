@@ -44,9 +44,7 @@ def parameter_file(fid: Path) -> Path:
     for name in (*PARAMETER_FILES, *map(str.upper, PARAMETER_FILES)):
         if (path := fid.with_name(name)).is_file() and path.stat().st_size:
             return path
-    raise InputError(
-        "there is no acqu or acqus beside the fid, so it has no mass axis. Copy the whole folder."
-    )
+    raise InputError("there is no acqu or acqus beside the fid, so it has no mass axis. Copy the whole folder.")
 
 
 def parse_bruker(path: Path, fids: list[Path]) -> Contents:
@@ -111,9 +109,7 @@ def _calibration(fields: dict[str, str]) -> Calibration:
     calibration = Calibration(delay, dwell, ml1, ml2, ml3, cubic, offset)
     if fields.get("HPClUse", "").lower() != "yes":
         return calibration
-    low, high, order = (
-        _number(fields, key) if key in fields else 0 for key in ("HPClBLo", "HPClBHi", "HPClOrd")
-    )
+    low, high, order = (_number(fields, key) if key in fields else 0 for key in ("HPClBLo", "HPClBHi", "HPClOrd"))
     if min(low, high, order) <= 0:
         return calibration
     count = int(_numbers_after(fields, "HPCStr", POLYNOMIAL_MARK, 1)[0])

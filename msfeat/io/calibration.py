@@ -37,9 +37,7 @@ def mass_axis(calibration: Calibration, size: int) -> Floats:
         flight_ns = calibration.delay_ns + calibration.dwell_ns * np.arange(size) - calibration.ml2
         mz = _root_mass(calibration, flight_ns[flight_ns > 0]) ** 2 - calibration.offset_da
         if not (np.isfinite(mz).all() and (mz[1:] > mz[:-1]).all()):
-            raise InputError(
-                "the calibration in acqu gives no rising mass axis. Export the spectrum as mzML."
-            )
+            raise InputError("the calibration in acqu gives no rising mass axis. Export the spectrum as mzML.")
         if calibration.hpc:
             inside = (mz >= calibration.hpc_range[0]) & (mz <= calibration.hpc_range[1])
             mz[inside] -= np.polyval(calibration.hpc[::-1], mz[inside])
@@ -54,8 +52,6 @@ def _root_mass(calibration: Calibration, flight_ns: Floats) -> Floats:
     if cubic == 0:
         return u
     for _ in range(NEWTON_STEPS):
-        step = (u * (linear + u * (square + u * cubic)) - flight_ns) / (
-            linear + u * (2 * square + 3 * cubic * u)
-        )
+        step = (u * (linear + u * (square + u * cubic)) - flight_ns) / (linear + u * (2 * square + 3 * cubic * u))
         u -= step
     return np.where(np.abs(step) < 1e-9 * u, u, np.nan)

@@ -67,9 +67,7 @@ def _csv_rows(text: str, separator: str) -> Iterator[list[str]]:
             start = reader.line_num + 1
             yield cells
     except csv.Error:
-        raise InputError(
-            f"line {start}: a quotation mark is not closed, or a cell is far too long."
-        ) from None
+        raise InputError(f"line {start}: a quotation mark is not closed, or a cell is far too long.") from None
 
 
 def _holds_rows(cell: str, separator: str, width: int) -> bool:

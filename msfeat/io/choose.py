@@ -32,9 +32,7 @@ def choose(contents: Contents, wanted: str) -> Scan:
     else:
         problem = f'holds no MS1 spectrum "{wanted}". In the `spectrum` column, name one'
     names = dict(zip((scan.index for scan in scans), selectors(scans), strict=True))
-    raise InputError(
-        f"{problem} of: {listing([_offer(scan, names[scan.index]) for scan in found or scans])}."
-    )
+    raise InputError(f"{problem} of: {listing([_offer(scan, names[scan.index]) for scan in found or scans])}.")
 
 
 def selectors(scans: list[Scan]) -> list[str]:
@@ -71,9 +69,5 @@ def name_key(name: str) -> str:
 
 
 def _offer(scan: Scan, selector: str) -> str:
-    known = [
-        f"{kind} {name}"
-        for kind, name in (("spot", scan.spot), ("id", scan.id))
-        if name not in ("", selector)
-    ]
+    known = [f"{kind} {name}" for kind, name in (("spot", scan.spot), ("id", scan.id)) if name not in ("", selector)]
     return f"{selector} ({', '.join(known)})" if known else selector

@@ -13,9 +13,7 @@ def parse_ciphergen(document: Document) -> Contents:
     """The one spectrum of a Ciphergen export, from the first point above m/z 0."""
     root = document.root
     if root.find(".//tofDataSamples") is None:
-        raise InputError(
-            "XML with a <spectrum> root, but without the <tofDataSamples> of a Ciphergen export."
-        )
+        raise InputError("XML with a <spectrum> root, but without the <tofDataSamples> of a Ciphergen export.")
     counts = _counts(root)
     mz = _axis(root, counts.size)
     kept = mz > 0

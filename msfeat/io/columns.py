@@ -20,8 +20,7 @@ ROLES = {
     ),
     "subject": (
         "subject",
-        "subjectid patient patientid individual donor donorid participant participantid person animal "
-        "animalid",
+        "subjectid patient patientid individual donor donorid participant participantid person animal animalid",
         "sample sampleid samplename id",
     ),
     "batch": ("batch", "batchid plate plateid site center centre"),
@@ -29,10 +28,7 @@ ROLES = {
     "spectrum": ("spectrum", "spectrumid spectrumindex", "spot spotid scan"),
 }
 _RANKS = {
-    name: (role, rank)
-    for role, ranks in ROLES.items()
-    for rank, names in enumerate(ranks)
-    for name in names.split()
+    name: (role, rank) for role, ranks in ROLES.items() for rank, names in enumerate(ranks) for name in names.split()
 }
 _MZ_HEADER = re.compile(
     r"(?:m[/._]?z|mass|peak|m|x)?[ _.:=-]*(\d[\d.,_ ]{0,30}?(?:e\+?\d\d?)?) ?(?:da|m/?z)?",
@@ -103,9 +99,7 @@ def assign_roles(names: dict[int, str]) -> dict[str, int]:
         best = [column for column, rank in ranks.items() if rank == min(ranks.values())]
         if len(best) > 1:
             quoted = " and ".join(f'"{names[column]}"' for column in best)
-            problems.append(
-                f"the columns {quoted} could each be the {role}. Name exactly one of them `{role}`."
-            )
+            problems.append(f"the columns {quoted} could each be the {role}. Name exactly one of them `{role}`.")
         elif best:
             roles[role] = best[0]
     if problems:
@@ -125,9 +119,7 @@ def header_number(name: str) -> float | None:
 
 def _as_header(reading: Reading, line: Line) -> Header | None:
     names = [clean(cell) for cell in line[1]]
-    numbers = {
-        column: value for column, name in enumerate(names) if (value := header_number(name)) is not None
-    }
+    numbers = {column: value for column, name in enumerate(names) if (value := header_number(name)) is not None}
     roles = {role_of(name)[0] for column, name in enumerate(names) if column not in numbers} - {""}
     mz = {column: value for column, value in numbers.items() if value >= MIN_MZ}
     if "file" in roles or not roles:

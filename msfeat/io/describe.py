@@ -24,9 +24,7 @@ def describe(path: str | Path) -> list[str]:
     with naming(path):
         contents = open_contents(path)
         scans = contents.scans
-        lines = [
-            f"{path}: {contents.format}, {len(scans)} MS1 {'spectrum' if len(scans) == 1 else 'spectra'}"
-        ]
+        lines = [f"{path}: {contents.format}, {len(scans)} MS1 {'spectrum' if len(scans) == 1 else 'spectra'}"]
         if contents.skipped:
             lines.append(f"Skipped: {contents.skipped} that are not MS1.")
         if contents.lcms:

@@ -18,12 +18,8 @@ MAX_STRAY_LINES = 3
 _CELL = {mark: re.compile(rf'(?:^|[{mark}]) *("[^"]*" *|[^{mark}]*)') for mark in SEPARATORS[:-1]}
 _WORD = re.compile(r'"[^"]*"|[^ \t]+')
 _MZ_NAME = re.compile(r"(?<![a-z])(m[/._ ]?[zq]|mass[ea]?|moverz|da(lton)?s?)(?![a-z])", re.IGNORECASE)
-_INTENSITY_NAME = re.compile(
-    r"(?<![a-z])(inten|abund|height|counts?\b|signal$|int\b|a\.?i\b|i$)", re.IGNORECASE
-)
-_OTHER_AXIS = re.compile(
-    r"(?<![a-z])(time|tof|rt|wavelength|wavenumber|channel|index)(?![a-z])", re.IGNORECASE
-)
+_INTENSITY_NAME = re.compile(r"(?<![a-z])(inten|abund|height|counts?\b|signal$|int\b|a\.?i\b|i$)", re.IGNORECASE)
+_OTHER_AXIS = re.compile(r"(?<![a-z])(time|tof|rt|wavelength|wavenumber|channel|index)(?![a-z])", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -57,9 +53,7 @@ def find_dialect(text: str) -> Dialect:
     start, header = _find_start(head, separator, width)
     filled = [column for column in range(width) if any(row[column:][:1] not in ([], [""]) for row in rows)]
     mz_column, intensity_column, named = _pick_columns(header, filled)
-    mz, intensity = (
-        [row[column] for row in rows if len(row) == width] for column in (mz_column, intensity_column)
-    )
+    mz, intensity = ([row[column] for row in rows if len(row) == width] for column in (mz_column, intensity_column))
     return Dialect(
         separator,
         _decimal_mark(text, separator, mz, intensity),
@@ -175,9 +169,7 @@ def _pick_columns(header: list[str], filled: list[int]) -> tuple[int, int, bool]
         if not mz and _OTHER_AXIS.search(names.get(first, "")):
             raise InputError(f'its first column is "{names[first]}", not m/z. Export it with a mass axis.')
         return first, second, bool(mz or intensity)
-    intensity = [
-        column for column in intensity if not re.search("rel|%", names[column], re.IGNORECASE)
-    ] or intensity
+    intensity = [column for column in intensity if not re.search("rel|%", names[column], re.IGNORECASE)] or intensity
     if len(mz) == len(intensity) == 1:
         return mz[0], intensity[0], True
     raise InputError(

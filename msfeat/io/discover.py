@@ -76,9 +76,7 @@ def _spectra_in(path: Path) -> list[str]:
             raise InputError(LCMS)
     if len(contents.scans) == 1:
         return [""]
-    return [
-        name for name, scan in zip(selectors(contents.scans), contents.scans, strict=True) if not scan.empty
-    ]
+    return [name for name, scan in zip(selectors(contents.scans), contents.scans, strict=True) if not scan.empty]
 
 
 def _candidates(folder: Path, reasons: list[str]) -> Iterator[Path]:
@@ -101,9 +99,7 @@ def _candidates(folder: Path, reasons: list[str]) -> Iterator[Path]:
         results |= {here / file for file in read_manifest(here)}
         vendor = [child for child in folders if Path(child).suffix.lower() in FOLDERS]
         folders[:] = sorted(child for child in folders if _is_visible(child) and child not in vendor)
-        yield from (
-            here / file for file in sorted(files + vendor) if _is_visible(file) and here / file not in results
-        )
+        yield from (here / file for file in sorted(files + vendor) if _is_visible(file) and here / file not in results)
 
 
 def _is_visible(name: str) -> bool:

@@ -18,9 +18,7 @@ from msfeat.io.write_table import csv_text, escape
 Parts = tuple[str, ...]
 
 # flexControl saves SAMPLE/0_A1/1/1SLin/fid: the spot, the number of the acquisition, and the mode.
-_BRUKER_TAIL = re.compile(
-    r"(?:(?:^|/)(\d+_[A-Z]{1,2}\d+)(?:/\d+)?|(?:^|/)\d+)?(?:(?:^|/)\dS?(?:Lin|Ref)\w*)?$"
-)
+_BRUKER_TAIL = re.compile(r"(?:(?:^|/)(\d+_[A-Z]{1,2}\d+)(?:/\d+)?|(?:^|/)\d+)?(?:(?:^|/)\dS?(?:Lin|Ref)\w*)?$")
 
 
 def draft_sheet(folder: str | Path, output: str | Path | None = None) -> tuple[Path, list[str]]:
@@ -63,9 +61,7 @@ def _design(sources: list[Source]) -> tuple[list[str], list[str], list[str]]:
             owners.append((path.as_posix(), spectrum))
         else:
             in_sample_folder = len(folders) > bool(label)
-            owners.append(
-                ("/".join([*folders, *([] if in_sample_folder else [spot or "sample"]), "fid"]), "")
-            )
+            owners.append(("/".join([*folders, *([] if in_sample_folder else [spot or "sample"]), "fid"]), ""))
     distinct = sorted(set(owners))
     names = dict(zip(distinct, default_subjects(distinct), strict=True))
     subjects = [clean(names[owner]) for owner in owners]
@@ -96,16 +92,10 @@ def _notes(sources: list[Source], labels: list[str], subjects: list[str]) -> lis
     counts = [f"{label} ({count})" for label, count in sorted(Counter(labels).items()) if label]
     notes = [f"Labels come from the sub-folders: {listing(counts)}."] if counts else []
     if "" in labels:
-        notes.append(
-            f"{labels.count('')} of {len(labels)} rows have no label yet. Fill in the `label` column."
-        )
+        notes.append(f"{labels.count('')} of {len(labels)} rows have no label yet. Fill in the `label` column.")
     if len(set(subjects)) < len(subjects):
-        notes.append(
-            f"Bruker's folders group the {len(subjects)} spectra into {len(set(subjects))} subjects."
-        )
-    notes.append(
-        "Check `subject`: all spectra of one person or animal must share it, or results look too good."
-    )
+        notes.append(f"Bruker's folders group the {len(subjects)} spectra into {len(set(subjects))} subjects.")
+    notes.append("Check `subject`: all spectra of one person or animal must share it, or results look too good.")
     modes = {path.parent.name[-3:] for path, _ in sources if is_fid(path.name)}
     if modes >= {"Lin", "Ref"}:
         notes.append("There are linear (1SLin) and reflector (1SRef) spectra. Keep the rows of one kind.")
@@ -113,9 +103,7 @@ def _notes(sources: list[Source], labels: list[str], subjects: list[str]) -> lis
 
 
 def _file_cell(path: Path, folder: Path, sheet_folder: Path) -> str:
-    cell = Path(
-        os.path.relpath(folder.resolve(), sheet_folder.resolve()), path.relative_to(folder)
-    ).as_posix()
+    cell = Path(os.path.relpath(folder.resolve(), sheet_folder.resolve()), path.relative_to(folder)).as_posix()
     # Spaces around a cell are dropped on reading; between "./" and "/." they survive.
     return cell if clean(escape(cell)) == cell and cell[0] != "#" else f"./{cell}/."
 
@@ -127,9 +115,7 @@ def _create(output: Path, text: str) -> None:
             data = (b"" if text.isascii() else codecs.BOM_UTF8) + text.encode()
         except UnicodeEncodeError as error:
             name = ascii(text[max(error.start - 30, 0) : error.end + 10])
-            raise InputError(
-                f"cannot hold the file name in {name}, which is not valid text. Rename it."
-            ) from None
+            raise InputError(f"cannot hold the file name in {name}, which is not valid text. Rename it.") from None
         output.parent.mkdir(parents=True, exist_ok=True)
         with output.open("xb", buffering=0) as stream:
             try:

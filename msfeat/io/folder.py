@@ -64,18 +64,12 @@ def read_manifest(folder: Path) -> Manifest:
 
 def _commit(folder: Path, staging: Path, keep: bool) -> None:
     files = {file.relative_to(staging).as_posix(): file for file in staging.rglob("*") if file.is_file()}
-    written = {
-        name: _checksum(file) for name, file in files.items() if name.split("/")[0] not in (CACHE, WORK)
-    }
+    written = {name: _checksum(file) for name, file in files.items() if name.split("/")[0] not in (CACHE, WORK)}
     earlier = read_manifest(folder)
     _refuse_collisions(folder, written, earlier)
-    stale = (
-        [] if keep else [name for name in earlier.keys() - written.keys() if _is_ours(folder, name, earlier)]
-    )
+    stale = [] if keep else [name for name in earlier.keys() - written.keys() if _is_ours(folder, name, earlier)]
     (staging / WORK).mkdir(exist_ok=True)
-    (staging / MANIFEST).write_text(
-        json.dumps(earlier | written if keep else written, indent=1, sort_keys=True)
-    )
+    (staging / MANIFEST).write_text(json.dumps(earlier | written if keep else written, indent=1, sort_keys=True))
     swap(folder, sorted([*written, *stale, MANIFEST]))
 
 
@@ -95,8 +89,7 @@ def _refuse_collisions(folder: Path, names: Collection[str], earlier: Manifest) 
             taken.add(parent.as_posix())
     if taken:
         causes = [
-            f"{name} ({'edited since' if name in earlier else 'not written by msfeat'})"
-            for name in sorted(taken)
+            f"{name} ({'edited since' if name in earlier else 'not written by msfeat'})" for name in sorted(taken)
         ]
         raise InputError(
             f"the results would overwrite {listing(causes)}. Move or rename what you want to keep, "
@@ -124,16 +117,12 @@ def _locked(folder: Path) -> Iterator[None]:
     if os.path.lexists(folder) and not folder.is_dir():
         raise InputError("a file, where the output needs a folder. Choose another name.")
     if (folder / WORK).is_symlink():
-        raise InputError(
-            f"{WORK} is a link, where msfeat keeps its own records. Choose another output folder."
-        )
+        raise InputError(f"{WORK} is a link, where msfeat keeps its own records. Choose another output folder.")
     created = [path for path in (folder / WORK, folder, *folder.parents) if not path.exists()]
     (folder / WORK).mkdir(parents=True, exist_ok=True)
     with (folder / LOCK).open("ab") as stream:
         if not _try_lock(stream, folder / LOCK):
-            raise InputError(
-                "another msfeat run is writing to it. Wait for that run, or choose another folder."
-            )
+            raise InputError("another msfeat run is writing to it. Wait for that run, or choose another folder.")
         try:
             yield
         finally:

@@ -71,9 +71,7 @@ def parse(data: bytes) -> Document:
         if "depth" in str(error.msg):
             raise InputError("its XML is nested deeper than the limit.") from None
         cause = " ".join(str(error.msg).split())[:160]
-        raise InputError(
-            f"the XML is damaged or cut short ({cause}). Copy or export the file again."
-        ) from None
+        raise InputError(f"the XML is damaged or cut short ({cause}). Copy or export the file again.") from None
 
 
 def _lift_arrays(data: bytes) -> tuple[bytes, dict[str, bytes]]:
@@ -93,9 +91,7 @@ def spectrum_elements(root: Element, tag: str, *, nested: bool = False) -> list[
     elements = list(islice(root.iter("{*}" + tag), MAX_SPECTRA + 1))
     if len(elements) > MAX_SPECTRA:
         raise InputError(f"holds more spectra than the limit of {MAX_SPECTRA:,}.")
-    if not nested and any(
-        next(element.iterdescendants("{*}" + tag), None) is not None for element in elements
-    ):
+    if not nested and any(next(element.iterdescendants("{*}" + tag), None) is not None for element in elements):
         raise InputError("the XML is damaged: one spectrum lies inside another. Export the file again.")
     return elements
 

@@ -68,9 +68,7 @@ def parse_mzml(document: Document) -> Contents:
                 and element.get("defaultArrayLength") == "0",
             )
         )
-    lcms = is_lcms(
-        scans, times, skipped, maldi=bool(MALDI & header.keys()), spray=bool(SPRAY & header.keys())
-    )
+    lcms = is_lcms(scans, times, skipped, maldi=bool(MALDI & header.keys()), spray=bool(SPRAY & header.keys()))
     return Contents("mzML", scans, skipped, lcms)
 
 

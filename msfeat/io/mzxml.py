@@ -32,9 +32,7 @@ def parse_mzxml(document: Document) -> Contents:
                 partial(_decode, arrays),
                 index,
                 element.get("num", ""),
-                spot=next(
-                    (place.get("spotID", "") for place in element.iterchildren("{*}maldi")), source_spot
-                ),
+                spot=next((place.get("spotID", "") for place in element.iterchildren("{*}maldi")), source_spot),
                 centroided=FLAGS.get(element.get("centroided", ""), run_flag),
                 # Converters write one pair of zeros for a scan without peaks.
                 empty=count == 0 and all(len(array.text.strip()) <= 32 for array in arrays.values()),

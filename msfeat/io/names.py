@@ -30,9 +30,7 @@ def unify(cells: Sequence[str], role: str, notes: list[str], *, numeric: bool = 
     chosen = {cell: group[0] for group in groups.values() for cell in group}
     for first, *others in groups.values():
         if others:
-            notes.append(
-                f'The {role} "{first}" is also spelled {listing([f"{other!r}" for other in others])}.'
-            )
+            notes.append(f'The {role} "{first}" is also spelled {listing([f"{other!r}" for other in others])}.')
     return [chosen[cell] for cell in cells]
 
 

@@ -45,9 +45,7 @@ def read_records(header: Header) -> tuple[Header, list[Record]]:
 
 def _has_row_names(header: Header, lines: list[Line]) -> bool:
     """R's write.table gives the column of row names no header."""
-    return bool(lines) and all(
-        len(cells) == len(header.names) + 1 and cells[-1].strip() for _, cells in lines
-    )
+    return bool(lines) and all(len(cells) == len(header.names) + 1 and cells[-1].strip() for _, cells in lines)
 
 
 def _check_width(number: int, cells: list[str], header: Header, named_width: int) -> None:
@@ -58,6 +56,4 @@ def _check_width(number: int, cells: list[str], header: Header, named_width: int
             f"header, and put a cell that holds {header.reading.separator!r} in quotation marks."
         )
     if header.mz and min(header.mz) + 1 < len(cells) < named_width:
-        raise InputError(
-            f"row {number}: {len(cells)} cells under {named_width} headers. The file may be cut short."
-        )
+        raise InputError(f"row {number}: {len(cells)} cells under {named_width} headers. The file may be cut short.")

@@ -44,9 +44,7 @@ def read_study(path: str | Path, *, need_labels: bool = True) -> Study:
                 "no row has a label. Give each row its class or outcome in a column named `label`. "
                 f"The columns are: {listing(names)}."
             )
-        table = (
-            read_table(header, {record.number: record.values for record in records}) if header.mz else None
-        )
+        table = read_table(header, {record.number: record.values for record in records}) if header.mz else None
     check_rows(path, rows)
     return Study(path, tuple(_share_pairs(rows)), table, tuple(notes))
 
@@ -61,9 +59,7 @@ def is_sheet(path: str | Path) -> bool:
             header = find_header(readings(path))
             if len(header.mz) >= MIN_CLEAR_TABLE_COLUMNS:
                 return header.known_roles > 0 or not all(map(is_number, header.names)) or header.number == 1
-            below = [
-                cells for number, cells in islice(header.reading.lines(), 1000) if number > header.number
-            ]
+            below = [cells for number, cells in islice(header.reading.lines(), 1000) if number > header.number]
     except InputError:
         return path.suffix.lower() in (".xlsx", ".xls", ".ods")
     # The preamble of a text spectrum may have a line such as "File,a.fid" or "Sample,17".
@@ -76,11 +72,7 @@ def is_sheet(path: str | Path) -> bool:
 def _roles(header: Header, records: list[Record], notes: list[str]) -> Roles:
     if not records:
         raise InputError(f"has no rows below its header in row {header.number}.")
-    filled = {
-        column: header.names[column]
-        for column in records[0].cells
-        if any(row.cells[column] for row in records)
-    }
+    filled = {column: header.names[column] for column in records[0].cells if any(row.cells[column] for row in records)}
     roles = assign_roles(filled)
     if not header.mz and "file" not in roles:
         raise InputError("its `file` column is empty. Give each row the path of a spectrum file.")
@@ -95,9 +87,7 @@ def _roles(header: Header, records: list[Record], notes: list[str]) -> Roles:
     if header.mz:
         if not roles.keys() & {"subject", "file", "spectrum"} and _holds_ids(header, records, roles):
             roles["subject"] = 0
-        others = [
-            name or f"column {column + 1}" for column, name in filled.items() if column not in roles.values()
-        ]
+        others = [name or f"column {column + 1}" for column, name in filled.items() if column not in roles.values()]
         if others:
             notes.append(f"These columns are not read as m/z: {listing(others)}.")
     return roles
@@ -108,14 +98,10 @@ def _holds_ids(header: Header, records: list[Record], roles: Roles) -> bool:
     if 0 in header.mz or 0 in roles.values():
         return False
     cells = [record.cells[0] for record in records]
-    return all(cells) and (
-        not header.names[0] or (len(set(cells)) == len(cells) and not any(map(is_number, cells)))
-    )
+    return all(cells) and (not header.names[0] or (len(set(cells)) == len(cells) and not any(map(is_number, cells))))
 
 
-def _samples(
-    folder: Path, header: Header, records: list[Record], roles: Roles, notes: list[str]
-) -> list[Record]:
+def _samples(folder: Path, header: Header, records: list[Record], roles: Roles, notes: list[str]) -> list[Record]:
     """The records that stand for a spectrum, without comments and footnotes."""
     kept, remarks, lacking = [], [], []
     for record in records:
@@ -152,8 +138,7 @@ def _rows(folder: Path, header: Header, records: list[Record], roles: Roles, not
     ]
     subjects = _subjects(column("subject"), sources, notes)
     typed = {
-        name: [record.cells[column] for record in records]
-        for column, name in _other_columns(header, roles).items()
+        name: [record.cells[column] for record in records] for column, name in _other_columns(header, roles).items()
     }
     others = {name: with_points(cells) or cells for name, cells in typed.items()}
     return [
@@ -175,14 +160,8 @@ def _rows(folder: Path, header: Header, records: list[Record], roles: Roles, not
 def _subjects(given: list[str], sources: list[tuple[str, str]], notes: list[str]) -> list[str]:
     unnamed = [source for subject, source in zip(given, sources, strict=True) if not subject]
     if unnamed:
-        which = (
-            "No row has a subject, so each"
-            if not any(given)
-            else f"{len(unnamed)} rows have no subject; each"
-        )
-        notes.append(
-            f"{which} counts as a different one. Replicates must share a `subject`, or results look too good."
-        )
+        which = "No row has a subject, so each" if not any(given) else f"{len(unnamed)} rows have no subject; each"
+        notes.append(f"{which} counts as a different one. Replicates must share a `subject`, or results look too good.")
     defaults = iter(default_subjects(unnamed, set(given)))
     return [subject or next(defaults) for subject in given]
 
@@ -192,12 +171,7 @@ def _other_columns(header: Header, roles: Roles) -> dict[int, str]:
     seen: Counter[str] = Counter()
     others = {}
     for column, name in enumerate(header.names):
-        if (
-            name
-            and column not in header.mz
-            and column not in roles.values()
-            and role_of(name) != (name.casefold(), 0)
-        ):
+        if name and column not in header.mz and column not in roles.values() and role_of(name) != (name.casefold(), 0):
             seen[name] += 1
             others[column] = name if seen[name] == 1 else f"{name} ({seen[name]})"
     return others

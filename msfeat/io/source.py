@@ -49,9 +49,7 @@ def read_bytes(path: Path) -> bytes:
     """The content of a file, inflated if it is gzipped."""
     require_file(path)
     if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(
-            f"larger than the limit of {MAX_FILE_BYTES // MIB} MiB. Export fewer spectra per file."
-        )
+        raise InputError(f"larger than the limit of {MAX_FILE_BYTES // MIB} MiB. Export fewer spectra per file.")
     data = path.read_bytes()
     if data.startswith(GZIP_MAGIC):
         data = _gunzip(data)

@@ -31,9 +31,7 @@ def parse_text(text: str) -> Contents:
 
     room = min(len(body) // (2 * dialect.width), 2 * MAX_POINTS // dialect.width)
     columns = np.empty((dialect.width, room))
-    count, used = read_plain_lines(
-        np.frombuffer(body, np.uint8), ord(dialect.separator), ord(dialect.decimal), columns
-    )
+    count, used = read_plain_lines(np.frombuffer(body, np.uint8), ord(dialect.separator), ord(dialect.decimal), columns)
     rest: Floats = np.empty((0, 2))
     notes: list[str] = []
     if used < len(body):

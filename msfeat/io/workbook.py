@@ -29,9 +29,7 @@ def worksheets(data: bytes) -> dict[str, Callable[[], Iterator[list[str]]]]:
         loaded = [part for part in parts if not re.search("/(worksheets|media)/", part.filename)]
         for group, limit in ((parts, MAX_TEXT_BYTES), (loaded, MAX_PART_BYTES)):
             if sum(part.file_size for part in group) > limit:
-                raise InputError(
-                    f"the workbook inflates past the limit of {limit // MIB} MiB. Save it as CSV."
-                )
+                raise InputError(f"the workbook inflates past the limit of {limit // MIB} MiB. Save it as CSV.")
         if any(b"<!DOCTYPE" in archive.open(part).read(4096).replace(b"\0", b"") for part in parts):
             raise InputError("the workbook declares XML entities, which msfeat does not expand.")
         book = load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)

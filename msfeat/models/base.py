@@ -83,9 +83,7 @@ def _splits(cv: Any, X: Floats, target: Floats, strata: Any, groups: Any) -> lis
     if groups is not None:
         names = np.asarray(groups)
         if any(np.isin(names[inside], names[outside]).any() for inside, outside in splits):
-            raise InputError(
-                "cv puts rows of one group on both sides of a fold. Use a number or a group splitter."
-            )
+            raise InputError("cv puts rows of one group on both sides of a fold. Use a number or a group splitter.")
     return splits
 
 

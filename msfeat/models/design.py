@@ -72,9 +72,7 @@ def make_design(batch: Batch) -> Design:
     down, across = (x.shape[1], 1) if x.flags.c_contiguous else (1, x.shape[0])
     rows, counts = np.argsort(~train, axis=1, kind="stable"), train.sum(axis=1)
     y = np.take_along_axis(y, rows, axis=1)
-    return Design(
-        single, double, down, across, rows, counts, y, mean, sd, scale, rough_scale, reach, fit_intercept
-    )
+    return Design(single, double, down, across, rows, counts, y, mean, sd, scale, rough_scale, reach, fit_intercept)
 
 
 @kernel

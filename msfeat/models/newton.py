@@ -32,9 +32,7 @@ _TIE = 1e-10
 def tolerance(w: WorkingSet) -> float:
     """The gradient that counts as zero, for a column whose root mean square is 1."""
     rows = w.state[ROWS]
-    return 1e-9 * np.sqrt(dot(w.residual, w.residual, rows) / rows) + 1e-13 * np.sqrt(
-        dot(w.y, w.y, rows) / rows
-    )
+    return 1e-9 * np.sqrt(dot(w.residual, w.residual, rows) / rows) + 1e-13 * np.sqrt(dot(w.y, w.y, rows) / rows)
 
 
 @subroutine

@@ -66,9 +66,7 @@ class Paths:
         entries = self._entries(fit, level)
         entries = entries[np.argsort(self.columns[entries])]
         intercept, radius = float(self.intercepts[fit, level]), float(self.radii[fit, level])
-        return Solution(
-            self.columns[entries], self.standardized[entries], self.raw[entries], intercept, radius
-        )
+        return Solution(self.columns[entries], self.standardized[entries], self.raw[entries], intercept, radius)
 
     def selected(self, level: int | Sequence[int] | Ints) -> Bools:
         """Which columns (B, d) have a nonzero coefficient at one level, or at one level per fit."""

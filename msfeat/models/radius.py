@@ -15,9 +15,7 @@ _NEGLIGIBLE_GAP = 1e-11
 
 
 @subroutine
-def solve(
-    w: WorkingSet, penalty: float, largest: float, l1_share: float, radius: float
-) -> tuple[float, bool]:
+def solve(w: WorkingSet, penalty: float, largest: float, l1_share: float, radius: float) -> tuple[float, bool]:
     """Solve at `penalty`; with a positive `radius`, move the penalty towards the one that meets it.
 
     Returns the final penalty (−1 on failure), and whether a lower one is still needed. The root is found by

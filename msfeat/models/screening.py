@@ -27,9 +27,7 @@ class Screen(NamedTuple):
 
 
 def make_screen(rows: int, columns: int) -> Screen:
-    return Screen(
-        np.empty(columns, np.float32), np.empty(columns, np.int64), np.empty(columns), np.empty(rows)
-    )
+    return Screen(np.empty(columns, np.float32), np.empty(columns, np.int64), np.empty(columns), np.empty(rows))
 
 
 @subroutine

@@ -28,9 +28,7 @@ def spa_paths(batch: Batch, settings: ModelSettings, levels: int) -> Paths:
     """Select columns at the first `levels` values of λ, then fit the SVMs on a matrix of just those."""
     selections = dict(_selections(batch, settings, levels))
     used = np.unique(np.concatenate([[0], *selections.values()]))
-    design = make_design(
-        batch._replace(x=np.asfortranarray(batch.x[:, used]), weights=batch.weights[:, used])
-    )
+    design = make_design(batch._replace(x=np.asfortranarray(batch.x[:, used]), weights=batch.weights[:, used]))
     w = make_working_set(1 + max(map(len, selections.values())), len(batch.x), SQUARED_HINGE)
     models = {}
     for (fit, level), selected in selections.items():
@@ -48,9 +46,7 @@ def spa_paths(batch: Batch, settings: ModelSettings, levels: int) -> Paths:
 def _selections(batch: Batch, settings: ModelSettings, levels: int) -> Iterator[tuple[tuple[int, int], Ints]]:
     """The kept columns of each fit and level, up to the level that reaches `max_features`."""
     last = max(settings.max_features, batch.x.shape[1] / _COLUMNS_PER_LAST_SPARSITY)
-    ladder = (
-        np.geomspace(1, last, settings.levels)[:levels] if settings.tuned else np.array([settings.sparsity])
-    )
+    ladder = np.geomspace(1, last, settings.levels)[:levels] if settings.tuned else np.array([settings.sparsity])
     scale = batch.weights
     if batch.standardize:
         scale = column_scale(column_moments(batch.x, batch.train, center=batch.fit_intercept)[1], scale)

@@ -44,9 +44,7 @@ def sparse_paths(batch: Batch, settings: ModelSettings, levels: int) -> Paths:
         if not fits.size:
             break
     if fits.size or (state.stage == FAILED).any():
-        raise ArithmeticError(
-            "The sparse solver did not converge. Standardize the columns or lower the radius."
-        )
+        raise ArithmeticError("The sparse solver did not converge. Standardize the columns or lower the radius.")
     filled = slice(record.used[0])
     entries = record.models[filled], record.columns[filled], record.beta[filled]
     return collect_paths(design, *entries, record.intercepts, settings.l1_share)

@@ -80,16 +80,12 @@ class _Sparse(LinearModel):
 
     def _projected(self, X: Floats, target: Floats, projection: Projection) -> Solution:
         if not self._settings().tuned or self.constraint != "l1" or self.weights is not None:
-            raise InputError(
-                "A projection defines the whole set. Remove radius, sparsity, constraint and weights."
-            )
+            raise InputError("A projection defines the whole set. Remove radius, sparsity, constraint and weights.")
         beta, intercept, converged = fit_projected(X, target, self.loss, projection, self.fit_intercept)
         if not converged:
             message = "Projected gradient did not converge. Standardize the columns, or use a smaller set."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
-        return Solution(
-            np.arange(beta.size), beta * X.std(axis=0), beta, intercept, float(np.abs(beta).sum())
-        )
+        return Solution(np.arange(beta.size), beta * X.std(axis=0), beta, intercept, float(np.abs(beta).sum()))
 
 
 class SparseRegressor(LinearRegressor, _Sparse):

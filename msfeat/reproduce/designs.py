@@ -44,9 +44,7 @@ def fit(x: Floats, y: Floats, radius: float, loss: str = "square") -> Floats:
     return np.ravel(kind(radius=radius, loss=loss, fit_intercept=False).fit(x, y).coef_)
 
 
-def estimate(
-    model: DataModel, samples: int, radius: float, rng: np.random.Generator, loss: str = "square"
-) -> Floats:
+def estimate(model: DataModel, samples: int, radius: float, rng: np.random.Generator, loss: str = "square") -> Floats:
     """ẑ from a fresh sample of the model."""
     x, y, _ = model.sample(samples, rng)
     return model.signal_estimate(fit(x, y, radius, loss))

@@ -28,9 +28,7 @@ def save_figure(result: ClaimResult, path: Path) -> None:
         ]
     with rc_context({**STYLE, "svg.hashsalt": "msfeat"}):
         figure = Figure(figsize=(8.4, 3.3), layout="constrained")
-        for axes, panel in zip(
-            figure.subplots(1, len(panels), sharey=bool(result.control)), panels, strict=True
-        ):
+        for axes, panel in zip(figure.subplots(1, len(panels), sharey=bool(result.control)), panels, strict=True):
             _draw(axes, panel)
             if panel is panels[0] or _labels(panel) != _labels(panels[0]):
                 axes.legend(fontsize="small")

@@ -72,9 +72,7 @@ def first_pick(rng: Generator, broken: bool = False) -> Outcome:
         mus.append(irrepresentability(x, support))
         wrong.append(1 - np.isin(picks, support).mean())
     panel = Panel("Irrepresentability μ_X(F)", "Share of wrong first picks", [Series("measured", mus, wrong)])
-    measured = (
-        f"first pick wrong in {np.mean(wrong):.0%} of trials, for μ_X from {mus[0]:.2f} to {mus[-1]:.2f}"
-    )
+    measured = f"first pick wrong in {np.mean(wrong):.0%} of trials, for μ_X from {mus[0]:.2f} to {mus[-1]:.2f}"
     return Outcome(measured, bool(min(wrong) == 1), [panel])
 
 
@@ -127,9 +125,7 @@ def against_lasso(rng: Generator, broken: bool = False) -> Outcome:
         gram[0, 1:s] = gram[1:s, 0] = 0 if broken else -0.6 / np.sqrt(s - 1)
         x = design(rng, 160, gram)
         for repeat, noise in enumerate(rng.standard_normal((sizes.shape[2], len(x)))):
-            sizes[:, row, repeat] = [
-                weakest_found(finds, x, s, noise) for finds in (lasso_finds, greedy_finds)
-            ]
+            sizes[:, row, repeat] = [weakest_found(finds, x, s, noise) for finds in (lasso_finds, greedy_finds)]
     # Medians, since noise alone selects a false column in up to η of the trials, at any size.
     needed = np.median(sizes, axis=2)
     ratios = needed[0] / needed[1]

@@ -92,8 +92,7 @@ LABEL_FLIPS = Claim(
     predicted="deviation ≤ 0.028 for μ and for ρ²",
     setup="6 proteins, 3 markers, no channel noise, 20,000 samples for each q. The fitted Lasso gives μ as "
     "the length of ẑ along z₀, and ρ² as its mean squared residual.",
-    criterion="Both lie within 4/√m = 0.028 of their formulas for every q. Neither has a standard error "
-    "above 1/√m.",
+    criterion="Both lie within 4/√m = 0.028 of their formulas for every q. Neither has a standard error above 1/√m.",
     control="As many labels are flipped, but the clearest cases instead of random ones.",
     reading="Each set of points should lie on its dashed curve. At q = 0.5 the labels are pure chance.",
     experiment=label_flips,

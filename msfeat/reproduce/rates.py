@@ -15,9 +15,7 @@ SIZE_FACTORS = np.array([1.5, 3, 6])
 def error_rate(rng: Generator, broken: bool = False) -> Outcome:
     model, sizes = peak_model(proteins=100, markers=5), np.array([100, 200, 400, 800, 1600, 3200])
     radius = sparse_radius(5) * (SIGN_MU / 2 if broken else 1)
-    errors = [
-        [model.signal_error(estimate(model, m, radius, rng), SIGN_MU) for _ in range(20)] for m in sizes
-    ]
+    errors = [[model.signal_error(estimate(model, m, radius, rng), SIGN_MU) for _ in range(20)] for m in sizes]
     measured = mean_series("measured", sizes, errors)
     slope = exponent(sizes, measured.y)
     proven = np.mean(errors[0]) * (sizes / sizes[0]) ** PROVEN_EXPONENT
@@ -59,9 +57,7 @@ def samples_needed(rng: Generator, sparsity: int, channels: int, markers: int) -
 def sample_size(rng: Generator, broken: bool = False) -> Outcome:
     sparsities, series, scales, ratios = np.array([4, 8, 16]), [], [], []
     for channels in (128, 512, 2048):
-        needed = np.array(
-            [samples_needed(rng, s, channels, channels // 8 if broken else s) for s in sparsities]
-        )
+        needed = np.array([samples_needed(rng, s, channels, channels // 8 if broken else s) for s in sparsities])
         scale = sparsities * np.log(2 * channels / sparsities)
         series.append(Series(f"d = {channels}", scale, needed))
         scales += list(scale)

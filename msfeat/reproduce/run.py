@@ -35,9 +35,7 @@ CLAIMS = (
 )
 
 
-def reproduce(
-    output: str | Path, seed: int = 0, progress: Callable[[str], None] | None = None
-) -> list[ClaimResult]:
+def reproduce(output: str | Path, seed: int = 0, progress: Callable[[str], None] | None = None) -> list[ClaimResult]:
     """Run every claim with its control, and write report.html, figures/ and claims.csv to `output`.
 
     `progress` is given one line before each claim. The same seed gives the same results.

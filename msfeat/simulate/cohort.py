@@ -27,9 +27,7 @@ class Cohort:
         """The subject's replicates; the same at every call, in whatever order subjects are taken."""
         names = [f"{subject.id}_{replicate + 1}" for replicate in range(self.settings.replicates)]
         return [
-            Spectrum(
-                self.instrument.mz, self.instrument.measure(subject, _stream(self.settings, name)), id=name
-            )
+            Spectrum(self.instrument.mz, self.instrument.measure(subject, _stream(self.settings, name)), id=name)
             for name in names
         ]
 
@@ -43,9 +41,7 @@ def simulate_cohort(settings: SimulationSettings | None = None) -> Cohort:
         settings=settings,
         truth=Truth(tuple(_describe(k, ions, population, settings) for k in range(settings.proteins))),
         subjects=draw_subjects(population, settings, settings.subjects, "S", _stream(settings, "study")),
-        new_subjects=draw_subjects(
-            population, settings, settings.new_subjects, "N", _stream(settings, "new")
-        ),
+        new_subjects=draw_subjects(population, settings, settings.new_subjects, "N", _stream(settings, "new")),
         instrument=Instrument(ions, settings.channels, settings.sites, _stream(settings, "instrument")),
     )
 

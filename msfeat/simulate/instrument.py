@@ -49,9 +49,7 @@ class Instrument:
         self._baseline = np.exp(log_baseline(_TIME)) * (1 + _SHARED_RIPPLE * _ripple(rng))
         self._suppression = rng.normal(0, _SUPPRESSION_SD, ions.protein.max() + 1)
         site_offsets = rng.normal(size=(sites, 2))
-        self._site_log_gain, self._site_ppm = (
-            (site_offsets - site_offsets.mean(0)) * (_GAIN_SD, _SITE_SD_PPM)
-        ).T
+        self._site_log_gain, self._site_ppm = ((site_offsets - site_offsets.mean(0)) * (_GAIN_SD, _SITE_SD_PPM)).T
 
     def measure(self, subject: Subject, rng: Generator) -> Floats:
         """Whole counts per channel from one new spot of the subject's serum."""

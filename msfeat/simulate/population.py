@@ -87,9 +87,7 @@ def draw_subjects(
     if settings.paired:
         shared = _draw_variation(population, count // 2, rng)
         amounts = (amounts + np.repeat(shared, 2, axis=0)) / np.sqrt(2)
-    dose = (
-        position[:, None] if settings.continuous else np.equal.outer(group, population.affected_class) - 0.5
-    )
+    dose = position[:, None] if settings.continuous else np.equal.outer(group, population.affected_class) - 0.5
     amounts += population.site_effect[site] + dose * population.effect
     age = rng.integers(35, 80, count)
     return tuple(
@@ -139,6 +137,4 @@ def _draw_variation(population: Population, count: int, rng: Generator) -> Float
     """Subjects x proteins, correlated, with unit variance."""
     factors, proteins = population.loadings.shape
     own_sd = np.sqrt(1 - (population.loadings**2).sum(axis=0))
-    return rng.normal(size=(count, factors)) @ population.loadings + own_sd * rng.normal(
-        size=(count, proteins)
-    )
+    return rng.normal(size=(count, factors)) @ population.loadings + own_sd * rng.normal(size=(count, proteins))

@@ -30,9 +30,7 @@ def write_cohort(folder: Path, cohort: Cohort, compress: bool = True) -> None:
     _write_records(folder / "amounts.csv", _amount_records(cohort))
 
 
-def _write_subjects(
-    cohort: Cohort, subjects: tuple[Subject, ...], sheet: Path, compress: bool
-) -> None:
+def _write_subjects(cohort: Cohort, subjects: tuple[Subject, ...], sheet: Path, compress: bool) -> None:
     records = []
     for subject in subjects:
         for spectrum in cohort.spectra(subject):

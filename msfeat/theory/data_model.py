@@ -131,9 +131,7 @@ class DataModel:
         """ẑ = Dβ̂, or D′β̂ if `atoms` gives an estimated dictionary (§3.3)."""
         beta = np.ravel(coefficients)
         if beta.size != self.channels:
-            raise InputError(
-                f"The model has {self.channels} channels, but there are {beta.size} coefficients."
-            )
+            raise InputError(f"The model has {self.channels} channels, but there are {beta.size} coefficients.")
         return np.asarray(self.atoms if atoms is None else atoms, dtype=float) @ beta
 
     def signal_error(self, estimate: ArrayLike, scale: float) -> float:

@@ -26,9 +26,7 @@ class Link:
 
     def __post_init__(self) -> None:
         if not (0 <= self.keep <= 1 and 0 <= self.noise_sd < np.inf):
-            raise InputError(
-                f"A link needs 0 ≤ keep ≤ 1 and noise_sd ≥ 0, not {self.keep} and {self.noise_sd}."
-            )
+            raise InputError(f"A link needs 0 ≤ keep ≤ 1 and noise_sd ≥ 0, not {self.keep} and {self.noise_sd}.")
 
     def draw(self, index: Floats, rng: np.random.Generator) -> Floats:
         """One label for each value of ⟨s, z₀⟩."""

@@ -60,9 +60,7 @@ def _derivative(loss: str, labels: Floats) -> Derivative:
     if loss not in LOSS_CODES:
         raise InputError(f"Unknown loss {loss!r}. Choose {', '.join(LOSS_CODES)}, or give its derivative.")
     if loss != "square" and np.any(np.abs(labels) != 1):
-        raise InputError(
-            f"The {loss} loss needs labels of ±1, but this link gives others. Use the square loss."
-        )
+        raise InputError(f"The {loss} loss needs labels of ±1, but this link gives others. Use the square loss.")
 
     def derivative(scores: Floats, y: Floats) -> Floats:
         residuals = np.empty(y.size)

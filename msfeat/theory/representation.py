@@ -18,9 +18,7 @@ _TOLERANCE = 1e-7
 _ROUNDS, _STEPS_PER_ROUND = 2000, 25
 # Relative to the largest noise variance. A weaker pull loses digits in directions that have no noise.
 _WEAKEST_PULL = 1e-7
-_NO_REPRESENTATION = (
-    "No weighting of the channels gives the signal: some marker cannot be told from the rest."
-)
+_NO_REPRESENTATION = "No weighting of the channels gives the signal: some marker cannot be told from the rest."
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,9 +69,7 @@ def optimal_representation(
     if radius is not None:
         least = smallest_radius(model, mu)
         require(least < math.inf, _NO_REPRESENTATION)
-        require(
-            radius >= least * (1 - 1e-9), f"The signal needs a radius of {least:.6g} or more, not {radius}."
-        )
+        require(radius >= least * (1 - 1e-9), f"The signal needs a radius of {least:.6g} or more, not {radius}.")
         projection = partial(_onto_ball, radius=radius)
     beta = _split_and_solve(model, lambda beta: projection(mu * beta) / mu if projection and mu else beta)
     return Representation(beta, model.noise_sd(beta), mu)

@@ -37,19 +37,19 @@ BATCH_GAP = 0.05
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Selection:
     """A study reduced to the rows that are compared, with the recipe resolved against it."""
 
     study: Study
     recipe: Recipe
-    left_out: dict[int, tuple[Row, str]]
+    left_out: list[tuple[Row, str]]
     notes: list[str]
 
     def design(self, cohort: Cohort) -> tuple[Design, list[str]]:
         return make_design(self.study, *used_rows(cohort), self.recipe.study, self.notes)
 
 
-def choose_comparison(study: Study, recipe: Recipe) -> Comparison:
+def select_rows(study: Study, recipe: Recipe) -> Selection:
     notes: list[str] = []
     settings, reasons = settle_study(study, recipe.study, notes)
     recipe = replace(recipe, study=settings)
@@ -59,8 +59,8 @@ def choose_comparison(study: Study, recipe: Recipe) -> Comparison:
     used = np.array([not reason for reason in reasons])
     table = study.table and replace(study.table, values=study.table.values[used])
     rows = tuple(row for row, reason in zip(study.rows, reasons, strict=True) if not reason)
-    left_out = {i: (study.rows[i], reason) for i, reason in enumerate(reasons) if reason}
-    return Comparison(replace(study, rows=rows, table=table), recipe, left_out, notes)
+    left_out = [(row, reason) for row, reason in zip(study.rows, reasons, strict=True) if reason]
+    return Selection(replace(study, rows=rows, table=table), recipe, left_out, notes)
 
 
 def _warnings(summary: dict[str, Any], findings: list[Finding]) -> list[str]:
@@ -87,12 +87,12 @@ def _provenance(study: Study, cohort: Cohort, recipe: Recipe) -> dict[str, Any]:
 
 
 def analyse(study: Study, recipe: Recipe, cache: Path, workers: Workers) -> tuple[Analysis, Model, Cohort]:
-    comparison = choose_comparison(study, recipe)
-    recipe, s = comparison.recipe, recipe.markers
+    selection = select_rows(study, recipe)
+    recipe, s = selection.recipe, recipe.markers
     references = read_references(s.references, s.monoisotopic) if s.references else None
-    measured = measure(comparison.study, recipe, cache, workers)
+    measured = measure(selection.study, recipe, cache, workers)
     cohort = measured.cohort
-    design, batch_names = comparison.design(cohort)
+    design, batch_names = selection.design(cohort)
     require(
         len(design) >= MIN_SUBJECTS and design.units.max() > 0,
         f"{study.source}: {len(design)} subjects are too few to hold any out. `msfeat preprocess` needs no more.",
@@ -105,7 +105,7 @@ def analyse(study: Study, recipe: Recipe, cache: Path, workers: Workers) -> tupl
     markers, marker_tables, arrays = marker_results(evidence, measured, classifier, recipe, batch_names, references)
     subjects, views = overview(measured, design, batch_names)
     qc, scores = (
-        qc_table(cohort, comparison.left_out),
+        qc_table(cohort, selection.left_out),
         score_columns(classifier.scores, design.classes, classifier.threshold),
     )
     tables |= marker_tables | {
@@ -131,9 +131,7 @@ def analyse(study: Study, recipe: Recipe, cache: Path, workers: Workers) -> tupl
         **markers,
     }
     summary["warnings"] = cohort_warnings(cohort) + _warnings(summary, findings)
-    summary["notes"] = list(
-        dict.fromkeys([*cohort.notes, *comparison.notes, *(references.notes if references else ())])
-    )
+    summary["notes"] = list(dict.fromkeys([*cohort.notes, *selection.notes, *(references.notes if references else ())]))
     resolved = replace(recipe, preprocess=cohort.plan.settings).as_dict()
     analysis = Analysis(plain(summary | _provenance(study, cohort, recipe)), plain(resolved), tables, arrays)
     return analysis, freeze(classifier, measured, recipe, name), cohort

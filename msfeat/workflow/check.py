@@ -14,7 +14,7 @@ from msfeat.settings import Recipe, load_recipe
 from msfeat.validation.audit import audit_warnings
 from msfeat.validation.design import Design
 from msfeat.validation.verdict import design_verdict
-from msfeat.workflow.analyse import Comparison, choose_comparison
+from msfeat.workflow.analyse import Selection, select_rows
 from msfeat.workflow.classify import AUDIT
 from msfeat.workflow.confounders import audit_design
 from msfeat.workflow.measure import cache_folder
@@ -54,18 +54,18 @@ def _check_spectra(cohort: Cohort, found: Check) -> None:
     found.warnings += cohort.warnings
 
 
-def _check_design(comparison: Comparison, cohort: Cohort, found: Check) -> None:
-    design, batch_names = comparison.design(cohort)
+def _check_design(selection: Selection, cohort: Cohort, found: Check) -> None:
+    design, batch_names = selection.design(cohort)
     found.design.append(f"Subjects: {_outcomes(design)}")
     for batch, name in enumerate(sorted(set(batch_names)) if design.batch.any() else ()):
         found.design.append(f"Batch {name}: {_outcomes(design.select(design.batch == batch))}")
     if design.pair is not None:
         found.design.append(f"Matched sets: {design.pair.max() + 1}")
-    findings = audit_design(cohort, design, np.random.default_rng((comparison.recipe.seed, AUDIT)))
+    findings = audit_design(cohort, design, np.random.default_rng((selection.recipe.seed, AUDIT)))
     found.warnings += audit_warnings(findings)
     if ruled_out := design_verdict(design, findings[0].p_value):
         found.warnings.append("The verdict will be {}. {}".format(*ruled_out))
-    found.notes += comparison.notes
+    found.notes += selection.notes
 
 
 def check(
@@ -77,18 +77,18 @@ def check(
 ) -> Check:
     """Read and preprocess everything that a sheet names, and write nothing. An unreadable sheet raises."""
     settings, study, found = load_recipe(recipe), read_study(sheet, need_labels=False), Check()
-    comparison = None
+    selection = None
     try:
-        comparison = choose_comparison(study, settings)
-        study = comparison.study
+        selection = select_rows(study, settings)
+        study = selection.study
     except InputError as error:
         found.problems.append(str(error))
     try:
         with cache_folder(None, None) as blocks, open_workers(jobs, None, progress) as workers:
             cohort = preprocess_study(study, settings.preprocess, blocks, workers, skip_unreadable=True)
         _check_spectra(cohort, found)
-        if comparison is not None:
-            _check_design(comparison, cohort, found)
+        if selection is not None:
+            _check_design(selection, cohort, found)
     except InputError as error:
         found.problems.append(str(error))
     return found

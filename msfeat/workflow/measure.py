@@ -1,7 +1,7 @@
 """The label-blind half of a run: spectra in, peak amounts out."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -52,10 +52,10 @@ def measure(study: Study, recipe: Recipe, cache: Path, workers: Workers) -> Meas
     return Measured(cohort, dictionary, *measure_cohort(cohort, dictionary))
 
 
-def qc_table(cohort: Cohort, left_out: dict[int, tuple[Row, str]] | None = None) -> Columns:
+def qc_table(cohort: Cohort, left_out: Sequence[tuple[Row, str]] = ()) -> Columns:
     """One row per spectrum in the sheet's order, with those that were never read and why."""
     table = cohort.qc_table()
-    for row, reason in (left_out or {}).values():
+    for row, reason in left_out:
         known = vars(row) | {"row": row.number, "excluded": True, "reason": reason}
         for name, values in table.items():
             values.append(known.get(name, np.nan if isinstance(values[0], float) else type(values[0])()))

@@ -67,9 +67,7 @@ def bruker(save):
             "ML2": 270,
             "ML3": 0,
         }
-        save(
-            f"{folder}/acqu", "".join(f"##${key}= {value} \r\n" for key, value in (defaults | fields).items())
-        )
+        save(f"{folder}/acqu", "".join(f"##${key}= {value} \r\n" for key, value in (defaults | fields).items()))
         return save(f"{folder}/fid", counts.tobytes())
 
     return bruker

@@ -160,9 +160,7 @@ def test_a_disk_that_fills_during_the_swap(folder, monkeypatch, step):
 @pytest.mark.skipif(os.name == "nt", reason="needs fork")
 @pytest.mark.parametrize("links", [True, False])
 def test_a_kill_at_any_step_leaves_one_whole_result(tmp_path, links):
-    subprocess.run(
-        [sys.executable, "-c", KILLER, tmp_path, str(links), json.dumps([OLD, NEW, FOREIGN])], check=True
-    )
+    subprocess.run([sys.executable, "-c", KILLER, tmp_path, str(links), json.dumps([OLD, NEW, FOREIGN])], check=True)
     outcomes = []
     for folder in sorted(tmp_path.iterdir()):
         if links or (folder / "summary.json").exists():

@@ -178,7 +178,5 @@ def test_reading_loads_no_heavy_library_and_opens_no_socket(save, odd):
         "print(*{'pandas', 'scipy', 'numba', 'pyopenms', 'openpyxl'} & set(sys.modules))\n"
         "print(*[event for event in events if event.startswith('socket')])"
     )
-    output = subprocess.check_output(
-        [sys.executable, "-c", script, save("s.csv", "file\n" + files)], text=True
-    )
+    output = subprocess.check_output([sys.executable, "-c", script, save("s.csv", "file\n" + files)], text=True)
     assert output.split() == ["1200"]

@@ -43,9 +43,7 @@ def mutants(data, seed):
             # Short words are markup and numbers; aiming at them keeps the long arrays from taking every hit.
             words = [word.span() for word in re.finditer(rb"(?<![\w+/])[\w.]{1,24}", mutant[:6000])]
             start = rng.randrange(len(mutant) + 1)
-            start, end = rng.choice(
-                [(start, start + rng.choice([0, 1, 1, 4, 50])), rng.choice(words or [(0, 0)])]
-            )
+            start, end = rng.choice([(start, start + rng.choice([0, 1, 1, 4, 50])), rng.choice(words or [(0, 0)])])
             source = rng.randrange(len(data))
             insert = rng.choice([rng.choice(WORDS), rng.randbytes(1), data[source : source + end - start]])
             mutant = mutant[:start] if rng.random() < 0.05 else mutant[:start] + insert + mutant[end:]
@@ -122,6 +120,4 @@ def test_numpress_bytes(save, accession):
             f"<binary>{text}</binary></binaryDataArray>"
             for kind in (1000514, 1000515)
         )
-        check_spectra(
-            save("a", f'<mzML><spectrum defaultArrayLength="{rng.randrange(6)}">{arrays}</spectrum></mzML>')
-        )
+        check_spectra(save("a", f'<mzML><spectrum defaultArrayLength="{rng.randrange(6)}">{arrays}</spectrum></mzML>'))

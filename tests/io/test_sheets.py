@@ -19,8 +19,7 @@ CELLS = [
 
 def roles(study):
     return [
-        [row.path.relative_to(study.source.parent).as_posix(), row.subject, row.label, row.batch]
-        for row in study.rows
+        [row.path.relative_to(study.source.parent).as_posix(), row.subject, row.label, row.batch] for row in study.rows
     ]
 
 
@@ -164,9 +163,7 @@ def test_problems_are_named(study, text, message):
         "id,label,2022.46,1234.5 / A,x,-1.5,1200.25 / B,y,,3",
         ",class,M2022.46,X1234.5 / A,x,-1.5,1200.25 / B,y,NA,3",
         "Peaks;;; / Sample;Label;mz_2022,46;m/z 1234,5; / A;x;-1,5;1.200,25; / B;y;;3;",
-        '"label" "2022.46" "1234.5" / "A" "x" -1,5 1200,25 / "B" "y" NaN 3'.replace(" / ", "\n").replace(
-            " ", "\t"
-        ),
+        '"label" "2022.46" "1234.5" / "A" "x" -1,5 1200,25 / "B" "y" NaN 3'.replace(" / ", "\n").replace(" ", "\t"),
         'name,"2,022.46",1234.5 Da,label / A,-1.5,"1,200.25",x / B,,3,y / Total,-1.5,9, / In May,,,',
     ],
 )
@@ -196,9 +193,7 @@ def test_public_cohorts_agree_with_pandas(public_data):
     assert len(paths) == 9
     for path in paths:
         found, cells = read_study(path), pd.read_csv(path, dtype=object, keep_default_na=False)
-        assert [[row.subject, row.label] for row in found.rows] == cells[
-            ["subject", "label"]
-        ].to_numpy().tolist()
+        assert [[row.subject, row.label] for row in found.rows] == cells[["subject", "label"]].to_numpy().tolist()
         if found.table:
             assert_array_equal(found.table.values, cells.to_numpy()[:, -found.table.mz.size :].astype(float))
         else:

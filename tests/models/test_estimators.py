@@ -70,9 +70,7 @@ def test_three_classes_are_three_tuned_binary_models(model):
     assert cross_val_score(model, x, labels, cv=3).mean() > 0.85
 
 
-@pytest.mark.parametrize(
-    "model", [SparseClassifier(), SparseRegressor(), GreedyClassifier(n_features="tune")]
-)
+@pytest.mark.parametrize("model", [SparseClassifier(), SparseRegressor(), GreedyClassifier(n_features="tune")])
 def test_tuning_with_groups_does_not_learn_replicates_by_heart(model):
     rng = np.random.default_rng(0)
     subject = np.repeat(np.arange(40), 4)

@@ -62,9 +62,7 @@ def test_held_out_rows_have_no_influence(cohort, settings):
 def test_depth_gives_the_leading_levels_also_from_threads(cohort, subsamples, settings):
     x, y = cohort(60, 200)
     with ThreadPoolExecutor(3) as pool:
-        full, again, short = pool.map(
-            lambda depth: fit_paths(x, *subsamples(y, 5), settings, depth=depth), [1, 1, 0.3]
-        )
+        full, again, short = pool.map(lambda depth: fit_paths(x, *subsamples(y, 5), settings, depth=depth), [1, 1, 0.3])
     np.testing.assert_array_equal(full.scores(x), again.scores(x))
     assert short.n_levels == (6 if settings.tuned else 1)
     np.testing.assert_allclose(short.scores(x), full.scores(x)[:, :6], atol=1e-6)
@@ -81,9 +79,7 @@ def test_solutions_describe_the_scores(cohort, subsamples, settings):
         assert one.columns.tolist() == np.flatnonzero(paths.selected(levels)[fit]).tolist()
         assert one.columns.size == paths.sizes[fit, level] > 0
         np.testing.assert_allclose(x[:, one.columns] @ one.raw + one.intercept, paths.scores(x)[fit, level])
-        np.testing.assert_allclose(
-            one.standardized, one.raw * x[train[fit]].std(axis=0, dtype=float)[one.columns]
-        )
+        np.testing.assert_allclose(one.standardized, one.raw * x[train[fit]].std(axis=0, dtype=float)[one.columns])
     assert x.flags.writeable
 
 
@@ -136,7 +132,5 @@ def test_bad_settings_are_named(given):
 
 
 def test_the_array_interface_loads_no_heavy_library():
-    code = (
-        "import sys, msfeat.models.fitting; print({'sklearn', 'pandas', 'scipy.optimize'} & set(sys.modules))"
-    )
+    code = "import sys, msfeat.models.fitting; print({'sklearn', 'pandas', 'scipy.optimize'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -13,9 +13,7 @@ from msfeat.models.spa import one_bit_directions
 def test_the_direction_solves_one_bit_compressed_sensing(ties):
     correlations = np.repeat(np.random.default_rng(0).normal(size=20), ties)
     sparsities = np.array([1, 1.5, 2, 3, 7.3, 100])
-    for sparsity, (support, values) in zip(
-        sparsities, one_bit_directions(correlations, sparsities), strict=True
-    ):
+    for sparsity, (support, values) in zip(sparsities, one_bit_directions(correlations, sparsities), strict=True):
         w = cp.Variable(correlations.size)
         best = cp.Problem(cp.Maximize(correlations @ w), [cp.norm1(w) <= sparsity**0.5, cp.norm2(w) <= 1])
         assert correlations[support] @ values == pytest.approx(best.solve(solver="CLARABEL"), abs=1e-6)

@@ -56,9 +56,7 @@ def test_every_level_meets_the_optimality_conditions(cohort, subsamples, zscore,
             np.testing.assert_allclose(implied, implied[0], rtol=1e-6)
             assert np.abs(np.delete(gradient, solution.columns)).max() <= share * implied[0] * (1 + 1e-6)
             assert abs(residual.mean()) < 1e-8
-            assert solution.radius == pytest.approx(
-                share * np.abs(beta).sum() + (1 - share) * beta @ beta / 2
-            )
+            assert solution.radius == pytest.approx(share * np.abs(beta).sum() + (1 - share) * beta @ beta / 2)
         np.testing.assert_allclose(np.diff(np.log(penalties)), np.log(0.05) / 8, rtol=1e-5)
 
 
@@ -76,9 +74,7 @@ def test_every_level_meets_the_optimality_conditions(cohort, subsamples, zscore,
     ],
 )
 def test_radius_matches_cvxpy(cohort, zscore, loss, case, radius):
-    x, y = cohort(
-        *((30, 100) if case in ("wide", "channels") else (80, 8)), smoothing=6 * (case == "channels")
-    )
+    x, y = cohort(*((30, 100) if case in ("wide", "channels") else (80, 8)), smoothing=6 * (case == "channels"))
     x = zscore(x)
     if case == "repeats":
         x = np.column_stack([x, x[:, :5], -x[:, 1], x[:, 1] + x[:, 4], np.full(80, 0.1), np.zeros(80)])

@@ -53,9 +53,7 @@ def test_noise_variance_is_proportional_to_the_signal(sparse):
     _, counts, _, _ = sparse
     stretches = counts[:20, 0, :42000].reshape(-1, 2000).astype(float)
     variance = np.median(np.diff(stretches, 2) ** 2, axis=1)
-    assert np.polyfit(np.log(np.median(stretches, axis=1)), np.log(variance), 1)[0] == pytest.approx(
-        1, abs=0.1
-    )
+    assert np.polyfit(np.log(np.median(stretches, axis=1)), np.log(variance), 1)[0] == pytest.approx(1, abs=0.1)
 
 
 def test_the_seed_alone_decides_a_subjects_spectra():

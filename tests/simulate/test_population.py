@@ -32,9 +32,7 @@ def test_each_marker_sets_one_of_several_classes_apart():
     for name in ("type_1", "type_2"):
         stated = [p.effect_sd * (p.affected_class == name) for p in cohort.truth.proteins]
         assert np.count_nonzero(stated) == 3
-        assert cohens_d(amounts[labels == name], amounts[labels == "control"]) == pytest.approx(
-            stated, abs=0.1
-        )
+        assert cohens_d(amounts[labels == name], amounts[labels == "control"]) == pytest.approx(stated, abs=0.1)
 
 
 def test_markers_follow_a_continuous_outcome():

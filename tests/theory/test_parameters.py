@@ -33,18 +33,16 @@ def test_a_loss_may_be_given_as_its_derivative():
 @pytest.mark.parametrize("loss", LOSSES)
 def test_mu_minimizes_the_expected_loss(loss):
     def expected(mu):
-        return quad(
-            lambda g: (0.85 * LOSSES[loss](mu * g) + 0.15 * LOSSES[loss](-mu * g)) * np.exp(-g * g / 2), 0, 9
-        )[0]
+        return quad(lambda g: (0.85 * LOSSES[loss](mu * g) + 0.15 * LOSSES[loss](-mu * g)) * np.exp(-g * g / 2), 0, 9)[
+            0
+        ]
 
     best = minimize_scalar(expected, bounds=(0, 10), options={"xatol": 1e-7}).x
     assert model_parameters(loss, Link(keep=0.85)).mu == pytest.approx(best, rel=1e-4)
 
 
 def test_a_link_may_jump_away_from_zero():
-    assert model_parameters(link=Link(lambda t: np.sign(t - 0.7))).mu == pytest.approx(
-        2 * norm.pdf(0.7), abs=1e-3
-    )
+    assert model_parameters(link=Link(lambda t: np.sign(t - 0.7))).mu == pytest.approx(2 * norm.pdf(0.7), abs=1e-3)
 
 
 @pytest.mark.parametrize(

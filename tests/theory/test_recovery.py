@@ -59,7 +59,5 @@ def test_the_hardest_target_attains_the_irrepresentability():
 
 
 def test_the_conditions_load_no_heavy_library():
-    code = (
-        "import sys, msfeat.theory.recovery; sys.exit(bool({'scipy', 'numba', 'sklearn'} & set(sys.modules)))"
-    )
+    code = "import sys, msfeat.theory.recovery; sys.exit(bool({'scipy', 'numba', 'sklearn'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
