@@ -88,6 +88,7 @@ def print_result(summary: dict[str, Any], candidates: Columns) -> None:
     print_remarks(summary)
     print(f"\nVerdict: {summary['verdict']}. {summary['reason']}")
     held_out = measure_lines(summary, [summary["measure"], *["accuracy"] * (len(summary["classes"]) > 2)])
-    print_lines(f"Held out, {summary['subjects']} subjects: ", held_out)
+    caveat = "" if summary["verdict"] == "signal" else " (not a finding)"
+    print_lines(f"Held out, {summary['subjects']} subjects{caveat}: ", held_out)
     print(f"Supported candidates: {summary['supported']}, of {summary['molecules']} molecules.")
     _print_candidates(candidates)

@@ -24,7 +24,8 @@ def design_verdict(design: Design, batch_p: float) -> tuple[str, str] | None:
     if too_few:
         return (
             "too_small",
-            f"The study has only {who}. With fewer than {needed}, no marker can be told from chance.",
+            f"The study has only {who}. With fewer than {needed}, no marker can be told from chance"
+            + ("; --classes compares the other classes." if len(design.classes) > 2 else "."),
         )
     who, too_few, needed = _fewest(design, comparable_subjects(design))
     if too_few and batch_p <= BATCH_P:

@@ -1,7 +1,7 @@
 """The whole analysis of a study, in memory."""
 
 import platform
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -17,50 +17,23 @@ from msfeat.parallel import Workers
 from msfeat.preprocess.cohort import Cohort
 from msfeat.results import Analysis, plain
 from msfeat.settings import Recipe
-from msfeat.spectra import Row, Study
+from msfeat.spectra import Study
 from msfeat.storage import content_key
-from msfeat.tables import from_rows
+from msfeat.tables import Columns, from_rows
 from msfeat.validation.audit import Finding, audit_warnings
 from msfeat.validation.curves import confusion, predicted_classes, score_columns
 from msfeat.validation.design import Design
-from msfeat.validation.study_design import make_design, settle_study
 from msfeat.validation.verdict import verdict
-from msfeat.workflow.classify import AUDIT, fit_classifier, freeze, validation_results
-from msfeat.workflow.confounders import audit_study, run_order, used_rows
+from msfeat.workflow.classify import AUDIT, Classifier, fit_classifier, freeze, validation_results
+from msfeat.workflow.confounders import audit_study, run_order
 from msfeat.workflow.markers import gather_evidence, marker_results
-from msfeat.workflow.measure import cohort_warnings, measure, qc_table
+from msfeat.workflow.measure import Measured, cohort_warnings, measure, qc_table
 from msfeat.workflow.overview import flow_table, overview
+from msfeat.workflow.selection import Selection, select_rows
 
 MIN_SUBJECTS = 4
 # A drop this large from the pooled AUC to that within batches means that the batches help the classifier.
 BATCH_GAP = 0.05
-
-
-@dataclass(frozen=True, eq=False)
-class Selection:
-    """A study reduced to the rows that are compared, with the recipe resolved against it."""
-
-    study: Study
-    recipe: Recipe
-    left_out: list[tuple[Row, str]]
-    notes: list[str]
-
-    def design(self, cohort: Cohort) -> tuple[Design, list[str]]:
-        return make_design(self.study, *used_rows(cohort), self.recipe.study, self.notes)
-
-
-def select_rows(study: Study, recipe: Recipe) -> Selection:
-    notes: list[str] = []
-    settings, reasons = settle_study(study, recipe.study, notes)
-    recipe = replace(recipe, study=settings)
-    if settings.outcome == "continuous":
-        require(recipe.model.method != "spa", "SPA needs classes, but the label is a continuous outcome.")
-        recipe = replace(recipe, model=replace(recipe.model, loss="square"))
-    used = np.array([not reason for reason in reasons])
-    table = study.table and replace(study.table, values=study.table.values[used])
-    rows = tuple(row for row, reason in zip(study.rows, reasons, strict=True) if not reason)
-    left_out = [(row, reason) for row, reason in zip(study.rows, reasons, strict=True) if reason]
-    return Selection(replace(study, rows=rows, table=table), recipe, left_out, notes)
 
 
 def _warnings(summary: dict[str, Any], findings: list[Finding]) -> list[str]:
@@ -86,6 +59,38 @@ def _provenance(study: Study, cohort: Cohort, recipe: Recipe) -> dict[str, Any]:
     }
 
 
+def _counts(cohort: Cohort, design: Design, recipe: Recipe) -> dict[str, Any]:
+    return {
+        "positive": recipe.study.positive,
+        "classes": design.classes,
+        "subjects": len(design),
+        "spectra": cohort.kept.sum(),
+        "batches": design.batch.max() + 1,
+        "paired": design.pair is not None,
+    }
+
+
+def _subject_results(
+    measured: Measured, classifier: Classifier, selection: Selection, batch_names: list[str]
+) -> tuple[dict[str, Columns], Columns]:
+    """The tables and arrays about subjects and their spectra."""
+    design, scores, threshold = classifier.learner.design, classifier.scores, classifier.threshold
+    subjects, arrays = overview(measured, design, batch_names)
+    arrays["permutation_null"] = classifier.test.null
+    if not design.continuous:
+        arrays["confusion"] = confusion(predicted_classes(scores, threshold), design)
+    qc = qc_table(measured.cohort, selection.left_out)
+    predictions = {name: subjects[name] for name in ("subject", "label")} | score_columns(
+        scores, design.classes, threshold
+    )
+    return {
+        "subjects": subjects,
+        "predictions": predictions,
+        "qc": qc,
+        "flow": flow_table(qc, design.continuous),
+    }, arrays
+
+
 def analyse(study: Study, recipe: Recipe, cache: Path, workers: Workers) -> tuple[Analysis, Model, Cohort]:
     selection = select_rows(study, recipe)
     recipe, s = selection.recipe, recipe.markers
@@ -103,35 +108,11 @@ def analyse(study: Study, recipe: Recipe, cache: Path, workers: Workers) -> tupl
     validation, tables = validation_results(classifier, batch_names, recipe.seed, workers)
     evidence = gather_evidence(measured, classifier, recipe, name in ("signal", "no_signal"), workers)
     markers, marker_tables, arrays = marker_results(evidence, measured, classifier, recipe, batch_names, references)
-    subjects, views = overview(measured, design, batch_names)
-    qc, scores = (
-        qc_table(cohort, selection.left_out),
-        score_columns(classifier.scores, design.classes, classifier.threshold),
-    )
-    tables |= marker_tables | {
-        "subjects": subjects,
-        "predictions": {"subject": subjects["subject"], "label": subjects["label"]} | scores,
-        "qc": qc,
-        "flow": flow_table(qc, design.continuous),
-        "audit": from_rows([vars(finding) for finding in findings]),
-    }
-    arrays |= views | {"permutation_null": classifier.test.null}
-    if not design.continuous:
-        arrays["confusion"] = confusion(predicted_classes(classifier.scores, classifier.threshold), design)
-    summary = {
-        "verdict": name,
-        "reason": reason,
-        "positive": recipe.study.positive,
-        "classes": design.classes,
-        "subjects": len(design),
-        "spectra": cohort.kept.sum(),
-        "batches": design.batch.max() + 1,
-        "paired": design.pair is not None,
-        **validation,
-        **markers,
-    }
+    subject_tables, views = _subject_results(measured, classifier, selection, batch_names)
+    tables |= marker_tables | subject_tables | {"audit": from_rows([vars(finding) for finding in findings])}
+    summary = {"verdict": name, "reason": reason} | _counts(cohort, design, recipe) | validation | markers
     summary["warnings"] = cohort_warnings(cohort) + _warnings(summary, findings)
     summary["notes"] = list(dict.fromkeys([*cohort.notes, *selection.notes, *(references.notes if references else ())]))
     resolved = replace(recipe, preprocess=cohort.plan.settings).as_dict()
-    analysis = Analysis(plain(summary | _provenance(study, cohort, recipe)), plain(resolved), tables, arrays)
+    analysis = Analysis(plain(summary | _provenance(study, cohort, recipe)), plain(resolved), tables, arrays | views)
     return analysis, freeze(classifier, measured, recipe, name), cohort

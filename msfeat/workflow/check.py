@@ -14,10 +14,10 @@ from msfeat.settings import Recipe, load_recipe
 from msfeat.validation.audit import audit_warnings
 from msfeat.validation.design import Design
 from msfeat.validation.verdict import design_verdict
-from msfeat.workflow.analyse import Selection, select_rows
 from msfeat.workflow.classify import AUDIT
 from msfeat.workflow.confounders import audit_design
 from msfeat.workflow.measure import cache_folder
+from msfeat.workflow.selection import Selection, select_rows
 
 
 @dataclass
