@@ -1,9 +1,28 @@
 """How kernels are compiled."""
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
 from numba import njit
+from numba.core import event
+
+
+class _Notice(event.Listener):
+    """Logs once why the first run is slow."""
+
+    said = False
+
+    def on_start(self, _: Any) -> None:
+        if not self.said:
+            self.said = True
+            logging.getLogger("msfeat").info("Compiling numerical code; later runs will skip this.")
+
+    def on_end(self, _: Any) -> None:
+        """The notice needs no closing."""
+
+
+event.register("numba:compile", _Notice())
 
 
 def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:

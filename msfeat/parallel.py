@@ -1,32 +1,31 @@
-"""Where work runs: local threads, or a Dask cluster that the user names."""
+"""Where work runs: local threads or processes, or a Dask cluster that the user names."""
 
-import io
+import multiprocessing
 import os
-import pickle
-import warnings
+import signal
+import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
-from typing import Any, TypeVar
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
+import numpy  # noqa: F401  (the BLAS limit reaches only libraries that are already in memory)
 from threadpoolctl import threadpool_limits
 
-from msfeat import __version__
-from msfeat.errors import InputError, require
+from msfeat.cluster import Cluster, connect
+from msfeat.errors import require
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 Progress = Callable[[str, int, int], None]
 """Called with a stage's name, its finished steps and its total steps."""
 
-# Dask retries a closed port until the time is up, so this is also how long a mistyped address takes.
-CONNECT_SECONDS = 5
-FIRST_WORKER_SECONDS = 60
 TASKS_PER_THREAD = 2
+# Beyond this, the one process that stores their answers cannot keep up.
+MAX_PROCESSES = 16
 
 
 def _silent(stage: str, done: int, total: int) -> None:
@@ -69,8 +68,24 @@ class Workers:
 
     def _current_width(self) -> int:
         """A cluster may grow during a run, as queued jobs start."""
-        grown = self.executor.width() if isinstance(self.executor, _Cluster) else 0
+        grown = TASKS_PER_THREAD * self.executor.threads() if isinstance(self.executor, Cluster) else 0
         return max(self.width, grown)
+
+    @contextmanager
+    def in_processes(self) -> Iterator["Workers"]:
+        """For tasks made of many short NumPy calls, between which threads queue for the interpreter's lock.
+
+        Forked processes start at once; where forking is unsafe, the threads do the work.
+        """
+        if not (isinstance(self.executor, ThreadPoolExecutor) and _can_fork()):
+            yield self
+            return
+        count = min(self.width // TASKS_PER_THREAD, MAX_PROCESSES)
+        pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _follow_parent)
+        try:
+            yield replace(self, executor=pool)
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def announce(self, stage: str) -> None:
         """Show a stage that has no steps to count."""
@@ -81,141 +96,35 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _limit_blas() -> Any:
-    """One BLAS thread per task: no oversubscription, and float32 sums in one order on every worker."""
-    # Loaded now because a limit reaches only the libraries that are already in memory.
-    import scipy.linalg  # noqa: F401
-
-    return threadpool_limits(1)
+def _can_fork() -> bool:
+    """A fork copies other threads' locks in mid-use, and hangs once pyOpenMS has started its own threads."""
+    return sys.platform == "linux" and threading.active_count() == 1 and "pyopenms" not in sys.modules
 
 
-@cache
-def _set_up_worker() -> str:
-    _limit_blas()
-    return __version__
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the parent process, and end with it even if it is killed."""
 
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+        os._exit(1)
 
-class _Parcel:
-    """A value on its way to a worker, closed so that Dask takes nothing in it for a task or a key."""
-
-    def __init__(self, value: Any) -> None:
-        from cloudpickle import Pickler
-
-        class Packer(Pickler):
-            def reducer_override(self, part: Any) -> Any:
-                # Workers have their own working directories.
-                if isinstance(part, Path):
-                    return Path, (str(part.absolute()),)
-                return super().reducer_override(part)
-
-        stream = io.BytesIO()
-        Packer(stream).dump(value)
-        self.content = stream.getvalue()
-
-    def open(self) -> Any:
-        return pickle.loads(self.content)
-
-
-def _hold(parcel: _Parcel) -> _Parcel:
-    return parcel
-
-
-def _work(version: str, task: _Parcel, item: _Parcel) -> Any:
-    """Each task sees to the set-up, because its worker may have joined after the run began."""
-    found = _set_up_worker()
-    require(found == version, f"Every worker needs msfeat {version}, but one has {found}.")
-    return task.open()(item.open())
-
-
-@contextmanager
-def _explaining_failures(address: str) -> Iterator[None]:
-    from distributed import KilledWorker
-
-    try:
-        yield
-    except KilledWorker as error:
-        raise InputError(
-            f"{address}: several workers died on the same task. Give each more memory or time, and run again."
-        ) from error
-    except CancelledError as error:
-        raise InputError(f"{address}: the cluster stopped answering. Start it, and run again.") from error
-
-
-@dataclass(frozen=True)
-class _Remote:
-    """What `Workers` needs of a future."""
-
-    address: str
-    future: Any
-
-    def result(self) -> Any:
-        with _explaining_failures(self.address):
-            return self.future.result()
-
-    def cancel(self) -> None:
-        """Unlike Dask's `cancel`, this waits for nothing and is safe after the client has closed."""
-        self.future.release()
-
-
-class _Cluster(Executor):
-    """Sends a task, with the matrices that it holds, once for all its items."""
-
-    def __init__(self, address: str, client: Any) -> None:
-        self.address, self.client = address, client
-        self._task: Any = None
-        self._shared: Any = None
-
-    def width(self) -> int:
-        with suppress(OSError):  # The next answer reports a lost scheduler.
-            if self.client.status == "running":
-                return TASKS_PER_THREAD * sum(self.client.nthreads().values())
-        return 0
-
-    def submit(self, task: Any, item: Any, /) -> Any:  # type: ignore[override]
-        with _explaining_failures(self.address), warnings.catch_warnings():
-            if self.client.status != "running":
-                raise CancelledError
-            # Dask advises scattering, but scattered data dies with its worker. A task's result is made again.
-            warnings.filterwarnings("ignore", "Sending large graph")
-            if task is not self._task:
-                self._task, self._shared = task, self.client.submit(_hold, _Parcel(task), pure=False)
-            future = self.client.submit(_work, __version__, self._shared, _Parcel(item), pure=False)
-        return _Remote(self.address, future)
-
-
-def _connect(address: str, stack: ExitStack) -> _Cluster:
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise InputError('--scheduler needs Dask. Install msfeat with its extra: pip install ".[dask]"') from error
-    # Made in two steps so that a client that fails to start is closed too. Left open, it hangs the exit.
-    client = Client.__new__(Client)
-    stack.callback(client.close)
-    try:
-        Client.__init__(client, address, timeout=CONNECT_SECONDS, set_as_default=False)
-        client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
-    except (OSError, ValueError, TypeError, RuntimeError) as error:  # The last two are how TLS settings fail.
-        raise InputError(f"{address}: no Dask cluster with a worker answers there ({error}).") from error
-    versions = sorted({str(found) for found in client.run(_set_up_worker, on_error="return").values()})
-    require(
-        set(versions) <= {__version__},
-        f"{address}: every worker needs msfeat {__version__}; found {', '.join(versions)}.",
-    )
-    return _Cluster(address, client)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=wait, daemon=True).start()
 
 
 @contextmanager
 def open_workers(
     jobs: int | None = None, scheduler: str | None = None, progress: Progress | None = None
 ) -> Iterator[Workers]:
-    """Threads suffice locally, because decoding, the kernels and BLAS all release the interpreter's lock."""
+    """Each task gets one BLAS thread: no oversubscription, and float32 sums in one order on every worker."""
     require(jobs is None or jobs >= 1, f"--jobs must be at least 1, not {jobs}.")
     jobs = jobs or available_cores()
     with ExitStack() as stack:
-        stack.enter_context(_limit_blas())
+        stack.enter_context(threadpool_limits(1))
         if scheduler:
-            cluster = _connect(scheduler, stack)
-            yield Workers(cluster, cluster.width(), progress or _silent)
+            cluster = connect(scheduler, stack)
+            yield Workers(cluster, TASKS_PER_THREAD * cluster.threads(), progress or _silent)
         else:
             executor = ThreadPoolExecutor(jobs) if jobs > 1 else None
             if executor:

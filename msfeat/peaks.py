@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from msfeat.jit import compiled
 from msfeat.spectra import Floats, Ints
 
 FWHM_PER_SD = 2.3548
 MEDIAN_ABS_PER_SD = 0.6745
 # Noise alone reaches a prominence of about 7 SD in a spectrum of ordinary length.
 MIN_PROMINENCE_SD = 9.0
+WIDTH_PEAKS = 80
 
 
 def local_quantile(values: Floats, block: int, quantile: float = 0.5) -> Floats:
@@ -79,52 +79,35 @@ def find_apexes(response: Floats, noise: Floats, min_snr: float) -> Apexes:
     return Apexes(tops + 0.5 * (left - right) / (left - 2 * top + right), top / noise[tops])
 
 
-@compiled()
-def _valley(intensity: Floats, top: int, step: int, reach: int) -> float:
-    """The lowest value on one side of `top` before the signal rises above it."""
-    lowest = intensity[top]
-    at = top + step
-    while 0 <= at < intensity.size and abs(at - top) <= reach and intensity[at] <= intensity[top]:
-        lowest = intensity[at] if intensity[at] < lowest else lowest
-        at += step
-    return lowest
-
-
-@compiled()
-def _crossing(intensity: Floats, top: int, step: int, level: float) -> float:
-    """Where the signal first falls to `level` on one side of `top`. It must get there."""
-    at = top
-    while intensity[at + step] > level:
-        at += step
-    return at + step * (intensity[at] - level) / (intensity[at] - intensity[at + step])
-
-
-@compiled()
-def _half_heights(intensity: Floats, tops: Ints, least: Floats, reach: int, out: Floats) -> None:
-    for i in range(tops.size):
-        top = tops[i]
-        base = max(_valley(intensity, top, -1, reach), _valley(intensity, top, 1, reach))
-        prominence = intensity[top] - base
-        if prominence > least[i]:
-            out[0, i] = _crossing(intensity, top, -1, base + prominence / 2)
-            out[1, i] = _crossing(intensity, top, 1, base + prominence / 2)
-            out[2, i] = prominence / least[i]
+def _candidate_tops(smooth: Floats, least: Floats) -> Ints:
+    """The highest point of each short block, for the blocks that stand highest above their surroundings."""
+    block = max(smooth.size // 500, 3)
+    starts = np.arange(0, smooth.size - block + 1, block)
+    tops = np.intersect1d(starts + smooth[: starts[-1] + block].reshape(-1, block).argmax(axis=1), local_maxima(smooth))
+    excess = (smooth - local_quantile(smooth, 15 * block, 0.2))[tops] / least[tops]
+    return tops[np.argsort(-excess, kind="stable")[:WIDTH_PEAKS]]
 
 
 def _prominent_peaks(intensity: Floats, noise: Floats, window: int) -> Floats:
     """Rows: left and right half-height points, and prominence over the least that counts."""
     smooth = convolve(intensity, np.full(window, 1 / window))
-    tops = local_maxima(smooth)
-    found = np.zeros((3, tops.size))
     # Detector noise is correlated, so smoothing is credited with less than its square-root gain.
-    least = MIN_PROMINENCE_SD * noise[tops] / window**0.3
-    _half_heights(smooth, tops, least, max(intensity.size // 50, 50), found)
-    return found[:, found[2] > 0]
+    least = MIN_PROMINENCE_SD * noise / window**0.3
+    tops, sides = _candidate_tops(smooth, least), np.array([-1, 1])[:, None]
+    # Sides x peaks x distance from the top. A flank ends where the signal first rises above the top.
+    flanks = smooth.take(tops[:, None] + sides[:, None] * np.arange(max(smooth.size // 50, 50)), mode="clip")
+    ended = np.logical_or.accumulate(flanks > smooth[tops, None], axis=2)
+    prominence = smooth[tops] - flanks.min(axis=2, where=~ended, initial=np.inf).max(axis=0)
+    clear = prominence > least[tops]
+    tops, flanks, half = tops[clear], flanks[:, clear], (smooth[tops] - prominence / 2)[clear]
+    beyond = np.argmax(flanks <= half[:, None], axis=2)
+    above, below = (np.take_along_axis(flanks, at[..., None], axis=2)[..., 0] for at in (beyond - 1, beyond))
+    return np.vstack([tops + sides * (beyond - (half - below) / (above - below)), prominence[clear] / least[tops]])
 
 
 def peak_widths(mz: Floats, intensity: Floats) -> tuple[Floats, Floats, Floats]:
     """The m/z, the width at half prominence in Da and a weight for each clear peak of a raw profile."""
-    intensity = intensity.astype(np.float64)
+    intensity = intensity.astype(np.float32)
     noise = local_noise(intensity, max(mz.size // 40, 64), lag=2)
     left, right, strength = _prominent_peaks(intensity, noise, 3)
     if left.size:

@@ -14,7 +14,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 import msfeat
-from msfeat import parallel
+from msfeat import cluster as cluster_module
 from msfeat.biomarkers.settings import MarkerSettings
 from msfeat.parallel import open_workers
 from msfeat.simulate import SimulationSettings, simulate
@@ -191,7 +191,7 @@ def closed_port():
 
 
 def test_a_closed_port_is_bad_input(closed_port, monkeypatch):
-    monkeypatch.setattr(parallel, "CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr(cluster_module, "CONNECT_SECONDS", 0.5)
     with pytest.raises(msfeat.InputError, match=f"{closed_port}: no Dask"), open_workers(scheduler=closed_port):
         pass
 

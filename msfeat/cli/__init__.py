@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that `--help` stays quick."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -13,6 +15,9 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from msfeat.cli.commands import app
 
+    # The collector's passes over the libraries' objects, above all at exit, cost a tenth of a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="msfeat")
     except InputError as error:

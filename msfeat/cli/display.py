@@ -1,11 +1,10 @@
 """What the commands print. Results go to standard output, and progress to standard error."""
 
+import logging
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
-
-from numba.core import event
 
 from msfeat.parallel import Progress
 from msfeat.tables import Columns
@@ -14,18 +13,11 @@ TOP_CANDIDATES = 10
 _NAMES = {"auc": "AUC", "r2": "R²", "rmse": "RMSE"}
 
 
-class _CompileNotice(event.Listener):
-    """Says once why the first run is slow."""
+class _ToStandardError(logging.Handler):
+    """Looks the stream up each time, because a progress bar replaces it."""
 
-    said = False
-
-    def on_start(self, _: Any) -> None:
-        if not self.said:
-            self.said = True
-            print("Compiling numerical code; later runs will skip this.", file=sys.stderr)
-
-    def on_end(self, _: Any) -> None:
-        """The notice needs no closing."""
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr)
 
 
 @contextmanager
@@ -33,9 +25,12 @@ def _bars() -> Iterator[Progress]:
     from rich.console import Console
     from rich.progress import Progress as Bars
 
-    with Bars(console=Console(stderr=True), transient=True) as bars:
-        task = bars.add_task("Starting", total=None)
-        yield lambda stage, done, total: bars.update(task, description=stage, completed=done, total=total or 1)
+    # No refreshing thread, since preprocessing forks only a process that has none.
+    with Bars(console=Console(stderr=True), transient=True, auto_refresh=False) as bars:
+        task = bars.add_task("Starting")
+        yield lambda stage, done, total: bars.update(
+            task, description=stage, completed=done, total=total or 1, refresh=True
+        )
 
 
 def _line(stage: str, done: int, total: int) -> None:
@@ -46,12 +41,11 @@ def _line(stage: str, done: int, total: int) -> None:
 @contextmanager
 def show_progress() -> Iterator[Progress]:
     """A bar on a terminal, and a line per stage in a log."""
-    with event.install_listener("numba:compile", _CompileNotice()):
-        if sys.stderr.isatty():
-            with _bars() as progress:
-                yield progress
-        else:
-            yield _line
+    log = logging.getLogger("msfeat")
+    log.handlers = [_ToStandardError()]
+    log.setLevel(logging.INFO)
+    with _bars() if sys.stderr.isatty() else nullcontext(_line) as progress:
+        yield progress
 
 
 def print_lines(prefix: str, lines: Iterable[str]) -> None:

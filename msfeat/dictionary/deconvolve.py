@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from msfeat.dictionary.shapes import CENTER, LOG_SD, PARAMETERS, TAIL, TAIL_LIMITS, draw, placed
+from msfeat.dictionary.shapes import CENTER, LOG_SD, PARAMETERS, TAIL, TAIL_LIMITS, Curves, draw, placed
 from msfeat.peaks import local_maxima
 from msfeat.spectra import Floats
 
@@ -34,7 +34,7 @@ class Fit:
     """Weighted least squares of a stretch on given peaks and a smooth background."""
 
     peaks: Floats
-    slopes: Floats
+    curves: Curves
     atoms: Floats
     inverse: Floats
     amounts: Floats
@@ -66,17 +66,17 @@ class Stretch:
         distance = (np.arange(self.weight.size) - np.arange(0, self.weight.size + step, step)[:, None]) / step
         return np.exp(-1.4 * distance**2) * self.weight
 
-    def _draw(self, peaks: Floats) -> tuple[Floats, Floats]:
+    def _draw(self, peaks: Floats) -> Curves:
         return draw(peaks, self.weight.size, int(REACH * self.width))
 
     def fit(self, peaks: Floats) -> Fit:
-        heights, slopes = self._draw(peaks)
-        atoms = np.concatenate([heights * self.weight, self.background])
+        curves = self._draw(peaks)
+        atoms = np.concatenate([curves.heights() * self.weight, self.background])
         gram = atoms @ atoms.T
         ridge = 1e-6 * gram.diagonal() + 1e-30
         ridge[len(peaks) :] += gram.diagonal()[len(peaks) :] / (BACKGROUND_SD**2 * BACKGROUND_SPACING * self.width)
         inverse = np.linalg.inv(gram + np.diag(ridge))
-        return Fit(peaks, slopes, atoms, inverse, self.spectra @ atoms.T @ inverse)
+        return Fit(peaks, curves, atoms, inverse, self.spectra @ atoms.T @ inverse)
 
     def refine(self, fit: Fit) -> Fit:
         """One damped Gauss-Newton step on centers and shapes, with the amounts projected out."""
@@ -84,13 +84,13 @@ class Stretch:
         if not count:
             return fit
         amounts = fit.peak_amounts / np.sqrt(len(self.spectra))
-        slopes = fit.slopes * self.weight
+        slopes = fit.curves.slopes() * self.weight
         pull = (amounts.T @ self.spectra - (amounts.T @ fit.amounts) @ fit.atoms) / np.sqrt(len(self.spectra))
         gradient = np.einsum("kpc,kc->kp", slopes, pull)
         flat = slopes.reshape(count * PARAMETERS, -1)
         overlap = flat @ fit.atoms.T
-        curvature = (flat @ flat.T - overlap @ fit.inverse @ overlap.T).reshape(count, PARAMETERS, count, -1)
-        curvature = (curvature * (amounts.T @ amounts)[:, None, :, None]).reshape(flat.shape[0], -1)
+        curvature = flat @ flat.T - overlap @ fit.inverse @ overlap.T
+        curvature *= (amounts.T @ amounts).repeat(PARAMETERS, axis=0).repeat(PARAMETERS, axis=1)
         stiffness = 1 / self.shape_sd**2
         damping = np.tile(stiffness + 1.0 / self.width**2, count) + 1e-3 * curvature.diagonal()
         gradient -= stiffness * (fit.peaks - self.shape)
@@ -106,7 +106,7 @@ class Stretch:
     def _trials(self) -> tuple[Floats, Floats, Floats]:
         """A peak of the usual shape every quarter width: centers, atoms, and the spectra's products with them."""
         centers = np.arange(0.0, self.weight.size, self.width / 4)
-        atoms = self._draw(placed(self.shape, centers))[0] * self.weight
+        atoms = self._draw(placed(self.shape, centers)).heights() * self.weight
         return centers, atoms, self.spectra @ atoms.T
 
     def _evidence(self, scores: Floats) -> Floats:

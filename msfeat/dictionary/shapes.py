@@ -4,11 +4,12 @@ A peak is a row of five parameters, in channels: its center, the logarithms of i
 the weight of its left and right tail (0 is Gaussian, 1 Lorentzian).
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from msfeat.jit import compiled
 from msfeat.peaks import FWHM_PER_SD
-from msfeat.spectra import Floats
+from msfeat.spectra import Floats, Ints
 
 CENTER, LOG_SD, TAIL = 0, slice(1, 3), slice(3, 5)
 PARAMETERS = 5
@@ -34,27 +35,42 @@ def half_widths(peaks: Floats) -> Floats:
     return np.exp(peaks[:, LOG_SD]) * np.sqrt(2 * np.expm1(tail * np.log(2)) / tail)
 
 
-@compiled()
-def _draw(peaks: Floats, reach: int, heights: Floats, slopes: Floats) -> None:
-    for k in range(peaks.shape[0]):
-        center = peaks[k, 0]
-        for side in range(2):
-            per_sd, tail = np.exp(-peaks[k, 1 + side]), peaks[k, 3 + side]
-            first = int(np.floor(center)) + 1 - (0 if side else reach)
-            for channel in range(max(first, 0), min(first + reach, heights.shape[1])):
-                z = (channel - center) * per_sd
-                base = 1 + 0.5 * tail * z * z
-                log_base = np.log(base)
-                height = np.exp(-log_base / tail)
-                heights[k, channel] = height
-                slopes[k, 0, channel] = height * z * per_sd / base
-                slopes[k, 1 + side, channel] = height * z * z / base
-                slopes[k, 3 + side, channel] = height * (log_base / tail - 0.5 * z * z / base) / tail
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """Peaks x points: unit-height curves near their centers, at the `channel` of each point."""
+
+    channels: int
+    channel: Ints
+    per_sd: Floats
+    tail: Floats
+    z: Floats
+    log_base: Floats
+    height: Floats
+
+    def _spread(self, values: Floats) -> Floats:
+        """Peaks x ... x points to peaks x ... x channels. Points off the ends fall into a spare column."""
+        dense = np.zeros((*values.shape[:-1], self.channels + 1))
+        dense[np.arange(len(values))[:, None], ..., self.channel] = np.moveaxis(values, -1, 1)
+        return dense[..., :-1]
+
+    def heights(self) -> Floats:
+        return self._spread(self.height)
+
+    def slopes(self) -> Floats:
+        """Peaks x parameters x channels: the derivative of each curve by each of its parameters."""
+        by_z = self.height * self.z * np.exp(-self.log_base)
+        by_sd = by_z * self.z
+        by_tail = (self.height * self.log_base / self.tail - 0.5 * by_sd) / self.tail
+        left, right = self.z <= 0, self.z > 0
+        return self._spread(
+            np.stack([by_z * self.per_sd, by_sd * left, by_sd * right, by_tail * left, by_tail * right], 1)
+        )
 
 
-def draw(peaks: Floats, channels: int, reach: int) -> tuple[Floats, Floats]:
-    """Unit-height curves (peaks x channels) out to `reach`, and their derivatives by each parameter."""
-    heights = np.zeros((len(peaks), channels))
-    slopes = np.zeros((len(peaks), PARAMETERS, channels))
-    _draw(np.ascontiguousarray(peaks), reach, heights, slopes)
-    return heights, slopes
+def draw(peaks: Floats, channels: int, reach: int) -> Curves:
+    """The peaks' curves, out to `reach` channels on each side."""
+    channel = np.floor(peaks[:, [CENTER]]).astype(np.intp) + np.arange(1 - reach, reach + 1)
+    per_sd, tail = np.exp(-peaks[:, LOG_SD]).repeat(reach, axis=1), peaks[:, TAIL].repeat(reach, axis=1)
+    z = (channel - peaks[:, [CENTER]]) * per_sd
+    log_base = np.log(1 + 0.5 * tail * z * z)
+    return Curves(channels, channel.clip(-1, channels), per_sd, tail, z, log_base, np.exp(-log_base / tail))

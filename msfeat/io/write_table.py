@@ -76,9 +76,9 @@ def unescape(text: str) -> str:
 
 
 def _column_text(values: Any) -> list[str]:
-    if isinstance(values, np.ndarray) and values.dtype.kind == "f":
-        # Matrices have millions of cells, and NumPy spells numbers faster than a loop over them.
-        return np.where(np.isnan(values), "", values.astype(str)).tolist()
+    if isinstance(values, np.ndarray) and values.dtype == np.float32:
+        # Matrices have millions of cells. One format call spells a column, to the seven digits that it has.
+        return ("%.7g," * values.size % tuple(values.tolist())).replace("nan", "").split(",")[:-1]
     return [_as_text(cell) for cell in _cells(values)]
 
 

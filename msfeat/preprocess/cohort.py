@@ -113,14 +113,11 @@ def _unreadable(study: Study, problems: Sequence[tuple[Row, str]]) -> InputError
     )
 
 
-def _read_pilot(sources: list[Source], count: int, workers: Workers) -> list[Spectrum]:
-    """Usable spectra of the commoner kind. They replace their rows in `sources`, to be read only once."""
-    chosen = spread(range(len(sources)), count)
-    spectra = []
-    for i, spectrum in zip(chosen, workers.map(try_read, [sources[i] for i in chosen]), strict=True):
-        if isinstance(spectrum, Spectrum):
-            sources[i] = spectrum
-            spectra += [spectrum] * bool(np.ptp(spectrum.intensity))
+def _read_pilot(sources: Sequence[Source], count: int) -> list[Spectrum]:
+    """Some usable spectra of the commoner kind."""
+    spectra = [
+        one for one in map(try_read, spread(sources, count)) if isinstance(one, Spectrum) and np.ptp(one.intensity)
+    ]
     centroided = 2 * sum(spectrum.centroided for spectrum in spectra) > len(spectra)
     return [spectrum for spectrum in spectra if spectrum.centroided == centroided]
 
@@ -206,13 +203,13 @@ def preprocess_study(
     order = sorted(range(len(sources)), key=lambda i: _sort_key(study.rows[i], sources[i]))
     rows, sources = tuple(study.rows[i] for i in order), [sources[i] for i in order]
     workers.announce("Measuring peak widths and landmarks")
-    digests = _input_digests(rows, sources, workers)
-    pilot = _read_pilot(sources, PILOT_PROFILES, workers)
+    pilot = _read_pilot(sources, PILOT_PROFILES)
     if not pilot or pilot[0].centroided:
-        pilot = _read_pilot(sources, PILOT_LISTS, workers)
+        pilot = _read_pilot(sources, PILOT_LISTS)
     if not pilot:
         errors = [(row, e) for row, e in zip(rows, map(try_read, sources), strict=True) if isinstance(e, str)]
         raise _unreadable(study, errors) if errors else InputError(f"{study.source}: every spectrum is flat.")
+    digests = _input_digests(rows, sources, workers)
     identities = [(value, row.spectrum) for value, row in zip(digests, rows, strict=True)]
     while True:
         plan = learn_plan(pilot, settings, notes)

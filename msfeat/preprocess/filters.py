@@ -4,7 +4,6 @@ from functools import cache
 
 import numpy as np
 
-from msfeat.jit import compiled
 from msfeat.peaks import convolve
 from msfeat.preprocess.settings import Baseline, Smoothing, Transform
 from msfeat.spectra import Floats
@@ -40,21 +39,15 @@ def smooth(intensity: Floats, method: Smoothing, half_window: int) -> Floats:
     return intensity if method == "none" else convolve(intensity, _smoothing_kernel(method, half_window))
 
 
-@compiled()
-def _snip(baseline: Floats, clipped: Floats, half_window: int) -> None:
-    size = baseline.size
+def _snip(intensity: Floats, half_window: int) -> Floats:
+    baseline = intensity.astype(np.float32)
+    size, half = baseline.size, np.float32(0.5)
     for reach in range(min(half_window, (size - 1) // 2), 0, -1):
-        # Slices that all start at index 0 let the compiler vectorize the loops.
-        left, middle, right = (
-            baseline[: size - 2 * reach],
-            baseline[reach : size - reach],
-            baseline[2 * reach :],
-        )
-        for i in range(middle.size):
-            mean = (left[i] + right[i]) * np.float32(0.5)
-            clipped[i] = mean if mean < middle[i] else middle[i]
-        for i in range(middle.size):
-            middle[i] = clipped[i]
+        mean = baseline[: size - 2 * reach] + baseline[2 * reach :]
+        mean *= half
+        middle = baseline[reach : size - reach]
+        np.minimum(middle, mean, out=middle)
+    return baseline
 
 
 def estimate_baseline(intensity: Floats, method: Baseline, half_window: int) -> Floats:
@@ -68,9 +61,15 @@ def estimate_baseline(intensity: Floats, method: Baseline, half_window: int) -> 
         from scipy.ndimage import grey_opening
 
         return grey_opening(intensity, size=2 * half_window + 1, mode="nearest")
-    baseline = intensity.astype(np.float32)
-    _snip(baseline, np.empty_like(baseline), half_window)
-    return baseline
+    return _snip(intensity, half_window)
+
+
+def coarse_baseline(intensity: Floats, method: Baseline, half_window: int, step: int) -> Floats:
+    """The baseline of means of `step` channels. For a wide window this is as good, and `step`² times less work."""
+    starts = np.arange(0, intensity.size, step)
+    sizes = np.diff(starts, append=intensity.size)
+    coarse = estimate_baseline(np.add.reduceat(intensity, starts) / sizes, method, max(half_window // step, 1))
+    return np.interp(np.arange(intensity.size), starts + (sizes - 1) / 2, coarse).astype(np.float32)
 
 
 def ion_current(intensity: Floats) -> float:

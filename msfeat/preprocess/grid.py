@@ -1,10 +1,10 @@
 """The cohort's m/z range, its peak width, and a grid on which every peak is equally wide."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from msfeat.jit import compiled
 from msfeat.peaks import local_noise, peak_widths
 from msfeat.spectra import Floats, Spectrum
 
@@ -105,40 +105,38 @@ def channel_edges(low: float, high: float, widths: Widths, channels_per_width: i
     return np.interp(np.arange(int(position[-1]) + 1), position, mz)
 
 
-@compiled()
-def _integrate(mz: Floats, intensity: Floats, edges: Floats, gap_channels: float, area: Floats) -> None:
-    """The integral of the polyline from its first point to each edge. It is level beyond its ends."""
-    point, total = 0, 0.0
-    for i in range(edges.size):
-        edge = edges[i]
-        gap = gap_channels * (edge - edges[i - 1] if i else edges[1] - edge)
-        while point + 1 < mz.size and mz[point + 1] <= edge:
-            step = mz[point + 1] - mz[point]
-            if step <= gap:
-                total += 0.5 * step * (intensity[point] + intensity[point + 1])
-            point += 1
-        into = edge - mz[point]
-        if into < 0 or point + 1 == mz.size:
-            area[i] = total + into * intensity[point]
-        elif mz[point + 1] - mz[point] > gap:
-            area[i] = total
-        else:
-            slope = (intensity[point + 1] - intensity[point]) / (mz[point + 1] - mz[point])
-            area[i] = total + into * (intensity[point] + 0.5 * slope * into)
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """The line through a profile's points, level beyond its ends. `area` is its integral up to each point."""
 
+    mz: Floats
+    intensity: Floats
+    area: Floats
 
-def resample(mz: Floats, intensity: Floats, edges: Floats, gap_channels: float) -> Floats:
-    """The mean intensity between consecutive `edges`: every raw point counts, so no signal is thrown away.
+    @classmethod
+    def through(cls, mz: Floats, intensity: Floats, widths: Widths | None = None) -> "Curve":
+        """With `widths`, the line is zero wherever it has no point for over a peak width: zeros were dropped there."""
+        steps = np.diff(mz)
+        if widths is not None:
+            # Only steps beyond the narrowest width can be gaps, and most profiles have none.
+            wide = np.flatnonzero(steps > min(width for _, width in widths))
+            gaps = wide[steps[wide] > width_at(mz[wide].clip(*np.array(widths)[[0, -1], 0]), widths)]
+            if gaps.size:
+                borders = np.column_stack([np.nextafter(mz[gaps], np.inf), np.nextafter(mz[gaps + 1], -np.inf)])
+                at = np.repeat(gaps + 1, 2)
+                return cls.through(np.insert(mz, at, borders.ravel()), np.insert(intensity, at, 0))
+        steps *= intensity[1:] + intensity[:-1]
+        area = np.zeros(mz.size)
+        np.cumsum(steps, out=area[1:])
+        area *= 0.5
+        return cls(mz, intensity, area)
 
-    A stretch of more than `gap_channels` without points is one whose zeros were dropped.
-    """
-    area = np.empty(edges.size)
-    _integrate(_read_only(mz), _read_only(intensity), edges, gap_channels, area)
-    return (np.diff(area) / np.diff(edges)).astype(np.float32)
-
-
-def _read_only(values: Floats) -> Floats:
-    """One array type for the kernel, so that it compiles once whatever the reader returned."""
-    view = np.ascontiguousarray(values, dtype=np.float64).view()
-    view.flags.writeable = False
-    return view
+    def means(self, edges: Floats) -> Floats:
+        """The mean intensity between consecutive `edges`: every raw point counts, so no signal is thrown away."""
+        inside = edges.clip(self.mz[0], self.mz[-1])
+        position = np.interp(inside, self.mz, np.arange(self.mz.size, dtype=np.float64))
+        point = position.astype(np.intp)
+        before, after = self.intensity[point], self.intensity.take(point + 1, mode="clip")
+        height = before + 0.5 * (position - point) * (after - before)
+        area = self.area[point] + (edges - self.mz[point]) * height
+        return (np.diff(area) / np.diff(edges)).astype(np.float32)

@@ -10,7 +10,7 @@ from msfeat.errors import require
 from msfeat.peaks import find_apexes, peak_response, response_noise
 from msfeat.preprocess import grid
 from msfeat.preprocess.align import NO_WARP, PeakList, Warp, fit_warp, learn_landmarks
-from msfeat.preprocess.filters import estimate_baseline, ion_current, smooth, stabilize, unstabilize
+from msfeat.preprocess.filters import coarse_baseline, estimate_baseline, ion_current, smooth, stabilize, unstabilize
 from msfeat.preprocess.settings import PreprocessSettings
 from msfeat.spectra import Floats, Spectrum
 
@@ -69,27 +69,27 @@ class ProfilePlan:
     def signal_mz(self) -> Floats:
         return (self.edges[1:] + self.edges[:-1]) / 2
 
-    def _binned(self, mz: Floats, intensity: Floats, warp: Warp = NO_WARP) -> Floats:
-        edges = self.edges if warp is NO_WARP else warp.observed(self.edges)
-        return grid.resample(mz, intensity, edges, self.settings.channels_per_width)
+    def curve(self, spectrum: Spectrum) -> grid.Curve:
+        """The raw profile, ready to be resampled. A stretch of a peak width without points held zeros."""
+        return grid.Curve.through(spectrum.mz, spectrum.intensity, self.settings.peak_widths)
 
-    def apexes(self, spectrum: Spectrum) -> PeakList:
+    def apexes(self, curve: grid.Curve) -> PeakList:
         """The spectrum's peaks on its own mass scale."""
         width = self.settings.channels_per_width
-        response = peak_response(self._binned(spectrum.mz, spectrum.intensity), width)
+        response = peak_response(curve.means(self.edges), width)
         found = find_apexes(response, response_noise(response, width), APEX_SNR)
         channel = found.channel.astype(int)
         step = self.edges[channel + 1] - self.edges[channel]
         mz = self.signal_mz[channel] + step * (found.channel - channel)
         return PeakList(mz, step * width / mz, found.snr).strongest(MAX_APEXES)
 
-    def trace(self, spectrum: Spectrum, warp: Warp) -> tuple[Floats, Floats]:
+    def trace(self, curve: grid.Curve, warp: Warp) -> tuple[Floats, Floats]:
         """The aligned, stabilized and smoothed spectrum on the recipe's grid, and its baseline."""
         s = self.settings
         if s.grid == "native":
-            values = np.interp(warp.observed(self.mz), spectrum.mz, spectrum.intensity).astype(np.float32)
+            values = np.interp(warp.observed(self.mz), curve.mz, curve.intensity).astype(np.float32)
         else:
-            values = self._binned(spectrum.mz, spectrum.intensity, warp)
+            values = curve.means(warp.observed(self.edges))
         values = smooth(stabilize(values, s.transform), s.smoothing, s.smoothing_half_window or 1)
         return values, estimate_baseline(values, s.baseline, s.baseline_half_window or 1)
 
@@ -98,15 +98,17 @@ class ProfilePlan:
 
     def process(self, spectrum: Spectrum) -> Processed:
         s = self.settings
-        apexes = self.apexes(spectrum)
+        curve = self.curve(spectrum)
+        apexes = self.apexes(curve)
         warp = self.warp(apexes)
-        values, baseline = self.trace(spectrum, warp)
-        wide = estimate_baseline(values, s.baseline, SIGNAL_BASELINE_FACTOR * (s.baseline_half_window or 1))
+        values, baseline = self.trace(curve, warp)
+        step = round(0.5 * s.channels_per_width * self.mz.size / self.signal_mz.size) or 1
+        wide = coarse_baseline(values, s.baseline, SIGNAL_BASELINE_FACTOR * (s.baseline_half_window or 1), step)
         linear = unstabilize(values, s.transform)
         channels: Floats = values - baseline
         signal: Floats = linear - unstabilize(wide, s.transform)
         if s.grid == "native":
-            signal = self._binned(self.mz, signal)
+            signal = grid.Curve.through(self.mz, signal).means(self.edges)
         current = ion_current(linear - unstabilize(baseline, s.transform))
         if s.normalization != "none" and current > 0:
             channels, signal = channels / ion_current(channels), signal / current
@@ -140,7 +142,7 @@ def _usable_range(spectra: Sequence[Spectrum], s: PreprocessSettings, notes: lis
 def learn_profile_plan(spectra: Sequence[Spectrum], s: PreprocessSettings, notes: list[str]) -> ProfilePlan:
     """Resolve every open setting from a few dozen spectra. What the user should know goes to `notes`."""
     low, high = _usable_range(spectra, s, notes)
-    widths = s.peak_widths or grid.estimate_widths(spectra[:: -(-len(spectra) // 12)], low, high)
+    widths = s.peak_widths or grid.estimate_widths(spectra[:: -(-len(spectra) // 6)], low, high)
     if widths is None:
         widths = grid.as_widths(np.array([low]), np.array([low / grid.FALLBACK_RESOLUTION]))
         notes.append("No clear peak showed the peak width; set preprocess.peak_widths in a recipe.")
@@ -162,7 +164,7 @@ def learn_profile_plan(spectra: Sequence[Spectrum], s: PreprocessSettings, notes
         baseline_half_window=s.baseline_half_window or round(BASELINE_WIDTHS * width),
     )
     plan = ProfilePlan(s, (low, high), edges, mz, PeakList(*np.empty((3, 0))))
-    lists = [plan.apexes(one) for one in spectra]
+    lists = [plan.apexes(plan.curve(one)) for one in spectra]
     plan = replace(plan, usual_snr=float(np.median([peaks.snr.max(initial=0) for peaks in lists])))
     if s.align and plan.usual_snr < CLEAR_SNR:
         notes.append("Single spectra show no peak clear enough to align them by, so they were not aligned.")
@@ -170,4 +172,4 @@ def learn_profile_plan(spectra: Sequence[Spectrum], s: PreprocessSettings, notes
         return plan
     lists = [peaks for peaks in lists if peaks.mz.size]
     plan = replace(plan, landmarks=learn_landmarks(lists, s.max_shift_ppm))
-    return replace(plan, usual_match=float(np.median([plan.warp(peaks).matched for peaks in lists])))
+    return replace(plan, usual_match=float(np.median([plan.warp(peaks).matched for peaks in lists[::2]])))

@@ -47,8 +47,9 @@ def cache_folder(output: str | Path | None, cache: str | Path | None) -> Iterato
 
 
 def measure(study: Study, recipe: Recipe, cache: Path, workers: Workers) -> Measured:
-    cohort = preprocess_study(study, recipe.preprocess, cache, workers, recipe.study.skip_unreadable)
-    dictionary = cohort_dictionary(cohort, workers)
+    with workers.in_processes() as processes:
+        cohort = preprocess_study(study, recipe.preprocess, cache, processes, recipe.study.skip_unreadable)
+        dictionary = cohort_dictionary(cohort, processes)
     return Measured(cohort, dictionary, *measure_cohort(cohort, dictionary))
 
 

@@ -37,11 +37,12 @@ def _example(cohort: Cohort) -> Columns:
     plan, spectrum = cohort.plan, cohort.example
     if not isinstance(plan, ProfilePlan):
         return {}
-    warp = plan.warp(plan.apexes(spectrum))
+    curve = plan.curve(spectrum)
+    warp = plan.warp(plan.apexes(curve))
     return {
         "example_mz": plan.mz,
         "example_raw": np.interp(warp.observed(plan.mz), spectrum.mz, spectrum.intensity),
-        "example_baseline": unstabilize(plan.trace(spectrum, warp)[1], plan.settings.transform),
+        "example_baseline": unstabilize(plan.trace(curve, warp)[1], plan.settings.transform),
         "example_processed": plan.process(spectrum).channels,
     }
 

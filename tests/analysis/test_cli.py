@@ -24,7 +24,7 @@ def modules_loaded_by(*arguments):
 
 def test_commands_load_only_what_they_need(result, study, tmp_path):
     assert "numpy" not in modules_loaded_by("--help")
-    heavy = {"sklearn", "pandas", "matplotlib", "pyopenms"}
+    heavy = {"sklearn", "pandas", "matplotlib", "pyopenms", "numba", "scipy"}
     loaded = modules_loaded_by("preprocess", study[0] / "samples.csv", "-o", tmp_path / "out")
     loaded |= modules_loaded_by("predict", result.folder, min(study[0].glob("spectra/*")), "-o", tmp_path / "p.csv")
     assert "numpy" in loaded

@@ -102,7 +102,7 @@ def test_cache_is_reused_resumed_and_never_stale(rows, write_rows, quick, tmp_pa
 
     def spectra_processed(recipe=quick):
         processed.clear()
-        return msfeat.run(sheet, recipe=recipe, cache=cache).qc.ion_current[1], sum(processed)
+        return msfeat.run(sheet, recipe=recipe, cache=cache, jobs=1).qc.ion_current[1], sum(processed)
 
     current, count = spectra_processed()
     assert count == 80
