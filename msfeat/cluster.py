@@ -24,7 +24,7 @@ FIRST_WORKER_SECONDS = 60
 @cache
 def _set_up_worker() -> str:
     # A limit reaches only the libraries that are already in memory.
-    import numpy  # noqa: F401
+    import scipy.linalg  # noqa: F401
 
     threadpool_limits(1)
     return __version__

@@ -13,7 +13,7 @@ from msfeat.spectra import Bools, Floats, Ints
 # The share of a peak's change that can show in another peak's amount, by their distance in peak widths.
 # Close by, the two overlap; further out, the tails and the background carry it.
 LEAK_WIDTHS = (0.6, 0.9, 2.0, 3.0, 8.0, 12.0)
-LEAK_SHARE = (1.0, 0.25, 0.25, 0.03, 0.03, 0.0)
+LEAK_SHARE = (1.0, 0.35, 0.35, 0.12, 0.12, 0.0)
 # Two molecules may be one if a mass rule or nearness links them and, within classes and apart from shared
 # factors, they correlate this well. Correlation alone is no ground: distinct proteins move together too.
 MIN_RELATIVE_CORRELATION, MIN_RELATIVE_Z = 0.35, 4.0

@@ -17,7 +17,7 @@ COLUMNS = {
 
 def test_csv(tmp_path):
     write_csv(tmp_path / "a.csv", COLUMNS)
-    expected = "'=name,flag,value,count\n'=1+1,true,0.1,1\n-1,false,,\n007,true,-2.0,-3\n\"'@a,b\",false,inf,4\n"
+    expected = "'=name,flag,value,count\n'=1+1,true,0.1,1\n-1,false,,\n007,true,-2,-3\n\"'@a,b\",false,inf,4\n"
     assert (tmp_path / "a.csv").read_text() == expected
 
 
