@@ -24,6 +24,9 @@ _SAME_PEAK_PPM = 1500
 def run_msfeat(scenario: Scenario, study: Study, recipe: str, seed: int) -> Record:
     result = msfeat.run(study.sheet, output=None, recipe=recipe, seed=seed, jobs=1)
     record = {key: result.summary.get(key) for key in ("verdict", "auc", "auc_low", "auc_high", "p_value")}
+    if study.truth is None:
+        # The peer is scored on single splits, so averaging the scores over repeats would not be like for like.
+        record["auc"] = sum(result.summary["repeats"]) / len(result.summary["repeats"])
     if study.truth is not None:
         table = result.candidates
         lists = {SUPPORTED: table["supported"].astype(bool), NONZERO: table["coefficient"].fillna(0) != 0}

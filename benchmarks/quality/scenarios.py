@@ -41,7 +41,8 @@ SCENARIOS = {
     for scenario in (
         _full_size("main", 16, seed=0),
         Scenario("planted_breast", Planted(_BREAST), 12, peer_windows=SELDI),
-        Scenario("planted_qc", Planted("pooled_qc/samples.csv"), 6, peer_windows=SELDI),
+        Scenario("planted_breast_weak", Planted(_BREAST, effect_sd=0.45), 12, peer_windows=SELDI),
+        Scenario("planted_qc", Planted("pooled_qc/samples.csv"), 12, peer_windows=SELDI),
         _full_size("small", 4, subjects=50),
         _full_size("large_weak", 4, subjects=200, effect_sd=0.7),
         _full_size("strong", 4, effect_sd=1.5),

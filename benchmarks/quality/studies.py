@@ -44,6 +44,7 @@ class Simulated:
         parts = {
             f"{s.subjects} subjects x {s.replicates} spectra of {s.channels:,} channels": True,
             f"{s.markers} markers of {s.effect_sd} SD" if s.markers else "no marker": True,
+            "peaks with exponential tails": s.peak_shape == "exponential",
             "proteins correlated in blocks": s.correlation == "blocks",
             f"classes {s.class_shift_ppm:.0f} ppm apart": s.class_shift_ppm,
             f"{s.sites} sites, set by the class for {s.site_tracks_class:.0%} of subjects": s.sites > 1,
