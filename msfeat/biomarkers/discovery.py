@@ -17,6 +17,8 @@ from msfeat.validation.design import Design
 SAFETY_MARGIN = 2.0
 # Molecules with a q-value up to this may cast shadows and be in them. It must not be below the usual threshold.
 SHADOW_Q = 0.25
+# A molecule is flagged if less than this share of its statistic is its own, unless that alone is clear evidence.
+SHADOW_SHARE, CLEAR_Q = 0.8, 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,5 +86,5 @@ def discover(
     p = _p_values(statistic, null)
     q = _q_values(p, weight)
     source = sources[np.abs(z).argmax(axis=0), np.arange(p.size)]
-    shadowed = statistic < 0.8 * np.abs(z).max(axis=0)
+    shadowed = (statistic < SHADOW_SHARE * np.abs(z).max(axis=0)) & (q > CLEAR_Q)
     return Discoveries(statistic, p, q, np.where(shadowed, source, -1), comparison.factors)

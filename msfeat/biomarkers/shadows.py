@@ -14,6 +14,8 @@ from msfeat.spectra import Bools, Floats, Ints
 # Close by, the two overlap; further out, the tails and the background carry it.
 LEAK_WIDTHS = (0.6, 0.9, 2.0, 3.0, 8.0, 12.0)
 LEAK_SHARE = (1.0, 0.35, 0.35, 0.12, 0.12, 0.0)
+# A leak carries its source's scatter along, so it cannot be far more significant than the source is.
+MIN_SOURCE_STRENGTH = 0.4
 # Two molecules may be one if a mass rule or nearness links them and, within classes and apart from shared
 # factors, they correlate this well. Correlation alone is no ground: distinct proteins move together too.
 MIN_RELATIVE_CORRELATION, MIN_RELATIVE_Z = 0.35, 4.0
@@ -52,7 +54,8 @@ def own_evidence(
     """
     evidence, source = np.abs(z), np.full(z.size, -1)
     for molecule in hits:
-        share, source[molecule] = _leaked_share(dictionary, change, hits, molecule)
+        strong = hits[np.abs(z[hits]) > MIN_SOURCE_STRENGTH * abs(z[molecule])]
+        share, source[molecule] = _leaked_share(dictionary, change, strong, molecule)
         evidence[molecule] *= 1 - share
     hits = hits[np.argsort(-change[dictionary.main[hits]], kind="stable")]
     least = max(MIN_RELATIVE_CORRELATION, np.tanh(MIN_RELATIVE_Z / np.sqrt(max(len(residuals) - 3, 1))))

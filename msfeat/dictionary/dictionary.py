@@ -16,8 +16,8 @@ from msfeat.tables import Columns, as_columns
 
 # More subjects than this sharpen the dictionary no further.
 DICTIONARY_SUBJECTS = 200
-# The logarithm turns linear below this many noise SD, where additive noise outweighs biological variation.
-LOG_KNEE_SD = 3.0
+# The logarithm turns linear below this many noise SD. Chemical noise makes an amount less exact than its SD says.
+LOG_KNEE_SD = 8.0
 MIN_REFERENCE_PEAKS = 3
 # A listed peak has no width; this is typical of linear time-of-flight spectra.
 LISTED_WIDTH_PPM = 2000.0
@@ -114,7 +114,7 @@ def _listed_peaks(plan: Plan, amounts: Floats) -> Peaks:
         if values.any():
             # Zeros mark a detection limit near the lowest values. Without them, noise is far below those.
             censored = np.mean(values <= 0) > 0.02
-            noise[peak] = np.quantile(np.abs(values[values != 0]), 0.25) * (1.0 if censored else 0.03)
+            noise[peak] = np.quantile(np.abs(values[values != 0]), 0.25) * (0.5 if censored else 0.01)
     half_width = plan.mz * 0.5e-6 * (plan.settings.tolerance_ppm or LISTED_WIDTH_PPM)
     return Peaks(plan.mz, plan.mz - half_width, plan.mz + half_width, noise)
 

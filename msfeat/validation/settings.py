@@ -21,7 +21,7 @@ class StudySettings:
 class FeatureSettings:
     """What the classifier sees. `prior_weights` holds (lowest m/z, highest m/z, weight) triples."""
 
-    source: Literal["molecules", "channels"] = "molecules"
+    source: Literal["molecules", "channels"] | None = None
     standardization: Literal["weighted", "plain"] = "weighted"
     shared_factors: bool = True
     prior_weights: tuple[tuple[float, float, float], ...] = ()

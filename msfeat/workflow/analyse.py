@@ -1,7 +1,6 @@
 """The whole analysis of a study, in memory."""
 
 import platform
-from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -24,7 +23,7 @@ from msfeat.validation.audit import Finding, audit_warnings
 from msfeat.validation.curves import confusion, predicted_classes, score_columns
 from msfeat.validation.design import Design
 from msfeat.validation.verdict import verdict
-from msfeat.workflow.classify import AUDIT, Classifier, fit_classifier, freeze, validation_results
+from msfeat.workflow.classify import AUDIT, Classifier, fit_classifier, freeze, resolved, validation_results
 from msfeat.workflow.confounders import audit_study, run_order
 from msfeat.workflow.markers import gather_evidence, marker_results
 from msfeat.workflow.measure import Measured, cohort_warnings, measure, qc_table
@@ -97,6 +96,7 @@ def analyse(study: Study, recipe: Recipe, cache: Path, workers: Workers) -> tupl
     references = read_references(s.references, s.monoisotopic) if s.references else None
     measured = measure(selection.study, recipe, cache, workers)
     cohort = measured.cohort
+    recipe = resolved(recipe, cohort.plan)
     design, batch_names = selection.design(cohort)
     require(
         len(design) >= MIN_SUBJECTS and design.units.max() > 0,
@@ -113,6 +113,7 @@ def analyse(study: Study, recipe: Recipe, cache: Path, workers: Workers) -> tupl
     summary = {"verdict": name, "reason": reason} | _counts(cohort, design, recipe) | validation | markers
     summary["warnings"] = cohort_warnings(cohort) + _warnings(summary, findings)
     summary["notes"] = list(dict.fromkeys([*cohort.notes, *selection.notes, *(references.notes if references else ())]))
-    resolved = replace(recipe, preprocess=cohort.plan.settings).as_dict()
-    analysis = Analysis(plain(summary | _provenance(study, cohort, recipe)), plain(resolved), tables, arrays | views)
+    analysis = Analysis(
+        plain(summary | _provenance(study, cohort, recipe)), plain(recipe.as_dict()), tables, arrays | views
+    )
     return analysis, freeze(classifier, measured, recipe, name), cohort

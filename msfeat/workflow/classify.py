@@ -10,6 +10,7 @@ from msfeat.errors import require
 from msfeat.model import Model
 from msfeat.parallel import Workers
 from msfeat.peaks import local_quantile
+from msfeat.preprocess.blocks import Plan
 from msfeat.settings import Recipe
 from msfeat.spectra import Floats, Ints
 from msfeat.tables import Columns, from_rows
@@ -48,6 +49,15 @@ class Classifier:
         """For calibrated probabilities, the positive class's share maximizes sensitivity plus specificity."""
         design = self.learner.design
         return float(design.y.mean()) if len(design.classes) == 2 else np.nan
+
+
+def resolved(recipe: Recipe, plan: Plan) -> Recipe:
+    """The recipe with what the data decided."""
+    # Overlapping peaks do not add up on a logarithmic scale, so amounts would lose part of such a profile.
+    source = recipe.features.source or (
+        "channels" if plan.settings.table_scale == "log" and not plan.centroided else "molecules"
+    )
+    return replace(recipe, preprocess=plan.settings, features=replace(recipe.features, source=source))
 
 
 def _channel_reliability(x: Floats) -> Floats:
@@ -96,7 +106,7 @@ def freeze(classifier: Classifier, measured: Measured, recipe: Recipe, verdict: 
     return Model(
         plan=cohort.plan,
         dictionary=measured.dictionary,
-        source=recipe.features.source,
+        source=str(recipe.features.source),
         expansion=final.expansion,
         full=final.scorer,
         panel=final.panel_scorer,
