@@ -91,3 +91,14 @@ def test_inspect_describes_and_plots(study, tmp_path):
     done = msfeat("inspect", min(study[0].glob("spectra/*")), "--plot", tmp_path / "raw.png")
     assert "mzML, 1 MS1 spectrum" in done.stdout
     assert (tmp_path / "raw.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_worker_processes_give_the_result_of_one(result, study, tmp_path):
+    # A command may fork, which a test process with its threads does not.
+    done = msfeat(
+        "run", study[0] / "samples.csv", "-o", tmp_path, "--recipe", result.folder / "settings.toml", "--jobs", 3
+    )
+    assert done.returncode == 0, done.stderr
+    for name in ("candidates", "predictions", "peaks"):
+        ours, theirs = (pd.read_csv(folder / f"{name}.csv") for folder in (tmp_path, result.folder))
+        pd.testing.assert_frame_equal(ours, theirs, atol=1e-6, rtol=0)
