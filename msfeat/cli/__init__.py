@@ -10,14 +10,20 @@ from msfeat.errors import InputError
 BAD_INPUT = 2
 
 
+def _skip_last_collection() -> None:
+    # pyOpenMS would list every object that was not collected as a leak.
+    if "pyopenms" not in sys.modules:
+        gc.freeze()
+
+
 def main() -> None:
     # msfeat runs its own threads; BLAS would only spend start-up time on a pool that is never used.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from msfeat.cli.commands import app
 
-    # The collector's passes over the libraries' objects, above all at exit, cost a tenth of a short command.
+    # The collector's passes over the libraries' objects cost a tenth of a short command.
     gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     try:
         app(prog_name="msfeat")
     except InputError as error:
