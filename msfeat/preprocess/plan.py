@@ -83,14 +83,28 @@ class ProfilePlan:
         mz = self.signal_mz[channel] + step * (found.channel - channel)
         return PeakList(mz, step * width / mz, found.snr).strongest(MAX_APEXES)
 
-    def trace(self, curve: grid.Curve, warp: Warp) -> tuple[Floats, Floats]:
-        """The aligned, stabilized and smoothed spectrum on the recipe's grid, and its baseline."""
+    @property
+    def width_channels(self) -> float:
+        """The mean peak width on the recipe's grid."""
+        return self.settings.channels_per_width * self.mz.size / self.signal_mz.size
+
+    @property
+    def mild_half_window(self) -> int:
+        """The widest smoothing that keeps a peak's shape."""
+        return max(round(SMOOTHING_WIDTHS * self.width_channels), 2)
+
+    def _smoothed(self, curve: grid.Curve, warp: Warp, half_window: int) -> Floats:
         s = self.settings
         if s.grid == "native":
             values = np.interp(warp.observed(self.mz), curve.mz, curve.intensity).astype(np.float32)
         else:
             values = curve.means(warp.observed(self.edges))
-        values = smooth(stabilize(values, s.transform), s.smoothing, s.smoothing_half_window or 1)
+        return smooth(stabilize(values, s.transform), s.smoothing, half_window)
+
+    def trace(self, curve: grid.Curve, warp: Warp) -> tuple[Floats, Floats]:
+        """The aligned, stabilized and smoothed spectrum on the recipe's grid, and its baseline."""
+        s = self.settings
+        values = self._smoothed(curve, warp, s.smoothing_half_window or 1)
         return values, estimate_baseline(values, s.baseline, s.baseline_half_window or 1)
 
     def warp(self, apexes: PeakList) -> Warp:
@@ -102,14 +116,16 @@ class ProfilePlan:
         apexes = self.apexes(curve)
         warp = self.warp(apexes)
         values, baseline = self.trace(curve, warp)
-        step = round(0.5 * s.channels_per_width * self.mz.size / self.signal_mz.size) or 1
-        wide = coarse_baseline(values, s.baseline, SIGNAL_BASELINE_FACTOR * (s.baseline_half_window or 1), step)
-        linear = unstabilize(values, s.transform)
         channels: Floats = values - baseline
-        signal: Floats = linear - unstabilize(wide, s.transform)
+        current = ion_current(unstabilize(values, s.transform) - unstabilize(baseline, s.transform))
+        if (s.smoothing_half_window or 1) > self.mild_half_window:
+            # Heavier smoothing rings beside every peak, and the dictionary would take the rings for peaks.
+            values = self._smoothed(curve, warp, self.mild_half_window)
+        step = round(0.5 * self.width_channels) or 1
+        wide = coarse_baseline(values, s.baseline, SIGNAL_BASELINE_FACTOR * (s.baseline_half_window or 1), step)
+        signal: Floats = unstabilize(values, s.transform) - unstabilize(wide, s.transform)
         if s.grid == "native":
             signal = grid.Curve.through(self.mz, signal).means(self.edges)
-        current = ion_current(linear - unstabilize(baseline, s.transform))
         if s.normalization != "none" and current > 0:
             channels, signal = channels / ion_current(channels), signal / current
         snr, shift = float(apexes.snr.max(initial=0)), median_shift_ppm(warp, self.landmarks)
@@ -154,16 +170,16 @@ def learn_profile_plan(spectra: Sequence[Spectrum], s: PreprocessSettings, notes
     mz: Floats = (edges[1:] + edges[:-1]) / 2
     if s.grid == "native":
         mz = sorted((grid.crop(one, low, high)[0] for one in spectra), key=len)[len(spectra) // 2].copy()
-    width = s.channels_per_width * mz.size / (edges.size - 1)
+    plan = ProfilePlan(s, (low, high), edges, mz, PeakList(*np.empty((3, 0))))
     s = replace(
         s,
         mz_min=low,
         mz_max=high,
         peak_widths=widths,
-        smoothing_half_window=s.smoothing_half_window or max(round(SMOOTHING_WIDTHS * width), 2),
-        baseline_half_window=s.baseline_half_window or round(BASELINE_WIDTHS * width),
+        smoothing_half_window=s.smoothing_half_window or plan.mild_half_window,
+        baseline_half_window=s.baseline_half_window or round(BASELINE_WIDTHS * plan.width_channels),
     )
-    plan = ProfilePlan(s, (low, high), edges, mz, PeakList(*np.empty((3, 0))))
+    plan = replace(plan, settings=s)
     lists = [plan.apexes(plan.curve(one)) for one in spectra]
     plan = replace(plan, usual_snr=float(np.median([peaks.snr.max(initial=0) for peaks in lists])))
     if s.align and plan.usual_snr < CLEAR_SNR:
