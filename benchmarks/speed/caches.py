@@ -26,10 +26,10 @@ def _read_only_install(bench):
     shutil.copytree(Path(msfeat.__file__).parent, root / "msfeat", ignore=shutil.ignore_patterns("__pycache__"))
     for module in list(root.rglob("__init__.py")):
         module.with_name("__pycache__").touch()
-    command = [*MSFEAT, "preprocess", bench.inputs.sheet(bench.sizes.tiny), "-o", root / "out"]
+    command = [*MSFEAT, "run", bench.inputs.sheet(bench.sizes.tiny), "-o", root / "out"]
     env = {"HOME": str(root / "home"), "XDG_CACHE_HOME": str(root / "home"), "NUMBA_CACHE_DIR": ""}
     cost, cached = bench.keep("read-only", bench.once(command, env, cwd=root)), any(root.rglob("*.nbi"))
-    work = f"First `msfeat preprocess` from a read-only install, {bench.sizes.tiny} mzML"
+    work = f"First `msfeat run` from a read-only install, {bench.sizes.tiny} mzML"
     return Line(work, cost, target="works, and keeps its compiled code", met=cached)
 
 

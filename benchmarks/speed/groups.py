@@ -3,7 +3,9 @@
 import json
 import shutil
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from multiprocessing import get_context
 
 from benchmarks.speed.bench import HERE, MSFEAT, Cost, remove
 from benchmarks.speed.calls import TRANSFORMERS
@@ -45,7 +47,10 @@ def solvers(bench):
     """Solvers, in processor seconds on one core"""
     from benchmarks.solvers import rows
 
-    for row in rows(bench.quick):
+    # In a process of its own, because adelie pins the one that imports it to a single core.
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        measured = pool.submit(rows, bench.quick).result()
+    for row in measured:
         ours, other = (Cost(row[key], row[key]) for key in ("msfeat_seconds", "peer_seconds"))
         if other.seconds is None:
             yield Line(row["work"], ours, row["peer"], note=row["note"])

@@ -84,7 +84,11 @@ def check(
     except InputError as error:
         found.problems.append(str(error))
     try:
-        with cache_folder(None, None) as blocks, open_workers(jobs, None, progress) as workers:
+        with (
+            cache_folder(None, None) as blocks,
+            open_workers(jobs, None, progress) as threads,
+            threads.in_processes() as workers,
+        ):
             cohort = preprocess_study(study, settings.preprocess, blocks, workers, skip_unreadable=True)
         _check_spectra(cohort, found)
         if selection is not None:

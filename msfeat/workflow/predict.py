@@ -87,7 +87,8 @@ def _validate(model: Model, labels: list[str], scores: Floats, notes: list[str])
 def predict_with(model: Model, inputs: Inputs, workers: Workers, panel: bool = False) -> Predictions:
     """Each subject's score from its spectra that pass quality control. No subject affects another's score."""
     study = _study(inputs)
-    parts = list(workers.map(partial(_measure, model), in_blocks(_sources(study, model)), "Scoring spectra"))
+    with workers.in_processes() as processes:
+        parts = list(processes.map(partial(_measure, model), in_blocks(_sources(study, model)), "Scoring spectra"))
     records = [record for part in parts for record in part[0]]
     reasons = [qc.failure(record, model.plan) for record in records]
     require(not all(record.error for record in records), "\n".join(record.error for record in records))
