@@ -44,7 +44,7 @@ def score_interval(estimate: float, variance: Callable[[Floats], Floats]) -> tup
     """All true values from 0 to 1 under which `estimate` is no surprise. It stays honest at an estimate of 1."""
     if np.isnan(estimate):
         return np.nan, np.nan
-    truth = np.append(np.linspace(0, 1, 2001), estimate)
+    truth = np.append(np.arange(2001) / 2000, estimate)
     plausible = truth[(truth - estimate) ** 2 <= Z_95**2 * variance(truth)]
     return float(plausible.min()), float(plausible.max())
 

@@ -24,7 +24,7 @@ from msfeat.validation.curves import confusion, predicted_classes, score_columns
 from msfeat.validation.design import Design
 from msfeat.validation.verdict import verdict
 from msfeat.workflow.classify import AUDIT, Classifier, fit_classifier, freeze, resolved, validation_results
-from msfeat.workflow.confounders import audit_study, run_order
+from msfeat.workflow.confounders import audit_design, audit_predictors, run_order
 from msfeat.workflow.markers import gather_evidence, marker_results
 from msfeat.workflow.measure import Measured, cohort_warnings, measure, qc_table
 from msfeat.workflow.overview import flow_table, overview
@@ -103,10 +103,11 @@ def analyse(study: Study, recipe: Recipe, cache: Path, workers: Workers) -> tupl
         f"{study.source}: {len(design)} subjects are too few to hold any out. `msfeat preprocess` needs no more.",
     )
     classifier = fit_classifier(measured, design, recipe, workers)
-    findings = audit_study(measured, classifier, (recipe.seed, AUDIT), workers)
+    findings = audit_design(cohort, design, np.random.default_rng((recipe.seed, AUDIT)))
     name, reason = verdict(design, findings[0].p_value, classifier.test.p_value)
     validation, tables = validation_results(classifier, batch_names, recipe.seed, workers)
     evidence = gather_evidence(measured, classifier, recipe, name in ("signal", "no_signal"), workers)
+    findings += audit_predictors(measured, classifier, evidence, (recipe.seed, AUDIT), workers)
     markers, marker_tables, arrays = marker_results(evidence, measured, classifier, recipe, batch_names, references)
     subject_tables, views = _subject_results(measured, classifier, selection, batch_names)
     tables |= marker_tables | subject_tables | {"audit": from_rows([vars(finding) for finding in findings])}

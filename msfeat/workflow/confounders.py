@@ -5,9 +5,11 @@ from datetime import datetime
 
 import numpy as np
 
+from msfeat.biomarkers.candidates import Evidence
 from msfeat.dictionary.dictionary import subject_means
 from msfeat.parallel import Workers
 from msfeat.preprocess.cohort import Cohort
+from msfeat.preprocess.plan import BASELINE_WIDTHS, SIGNAL_BASELINE_FACTOR
 from msfeat.spectra import Floats, Row
 from msfeat.validation import audit
 from msfeat.validation.audit import Finding
@@ -22,7 +24,9 @@ from msfeat.workflow.measure import Measured
 
 ORDER_HEADERS = ("order", "runorder", "injectionorder", "acquisitionorder")
 PEAK_FREE_WIDTHS = 3.0
-PEAK_FREE_REGIONS = 40
+PEAK_FREE_REGIONS = 12
+# A marker lifts the baseline as far as its window reaches. The strongest few are given that much room.
+MARKER_WIDTHS, AVOIDED_MARKERS = BASELINE_WIDTHS * SIGNAL_BASELINE_FACTOR, 10
 
 
 def used_rows(cohort: Cohort) -> tuple[list[Row], list[str]]:
@@ -53,11 +57,14 @@ def _exclusions(cohort: Cohort, design: Design, rng: np.random.Generator) -> Fin
     return audit.check_values("excluded share", share, "%", Design(y, classes, np.zeros(y.size, int)), rng)
 
 
-def _peak_free_levels(measured: Measured) -> Floats | None:
-    """Subjects x regions: the mean signal far from every peak."""
+def _peak_free_levels(measured: Measured, evidence: Evidence) -> Floats | None:
+    """Subjects x regions: the typical signal far from every peak."""
     cohort, peaks = measured.cohort, measured.dictionary.peaks
     # A Lorentzian tail sinks into the noise at half the root of the peak's signal-to-noise ratio, in widths.
     widths = np.maximum(PEAK_FREE_WIDTHS, 0.5 * np.sqrt(measured.dictionary.height / peaks.noise))
+    strongest = np.argsort(-evidence.tests.statistic, kind="stable")[:AVOIDED_MARKERS]
+    avoided = np.isin(measured.dictionary.molecule, strongest[evidence.supported[strongest]])
+    widths = np.maximum(widths, MARKER_WIDTHS * avoided)
     mz, reach = cohort.plan.signal_mz, widths * (peaks.mz_high - peaks.mz_low)
     covered = np.zeros(mz.size + 1)
     np.add.at(covered, np.searchsorted(mz, peaks.mz - reach), 1)
@@ -65,9 +72,10 @@ def _peak_free_levels(measured: Measured) -> Floats | None:
     free = np.flatnonzero(np.cumsum(covered)[:-1] == 0)
     if free.size < PEAK_FREE_REGIONS:
         return None
-    starts = np.linspace(0, free.size, PEAK_FREE_REGIONS, endpoint=False).astype(int)
-    sums = [np.add.reduceat(block[:, free], starts, axis=1) for _, block in cohort.store.blocks("signal")]
-    return subject_means(np.concatenate(sums) * measured.scale[:, None], cohort.subject)
+    # Medians, so that ions too weak for the dictionary do not count as background.
+    regions = free[: free.size // PEAK_FREE_REGIONS * PEAK_FREE_REGIONS].reshape(PEAK_FREE_REGIONS, -1)
+    levels = [np.median(block[:, regions], axis=2) for _, block in cohort.store.blocks("signal")]
+    return subject_means(np.concatenate(levels) * measured.scale[:, None], cohort.subject)
 
 
 def _predicts(check: str, x: Floats | None, classifier: Classifier, seed: Seed, workers: Workers) -> Finding:
@@ -102,12 +110,14 @@ def audit_design(cohort: Cohort, design: Design, rng: np.random.Generator) -> li
     ]
 
 
-def audit_study(measured: Measured, classifier: Classifier, seed: Seed, workers: Workers) -> list[Finding]:
+def audit_predictors(
+    measured: Measured, classifier: Classifier, evidence: Evidence, seed: Seed, workers: Workers
+) -> list[Finding]:
+    """The checks that fit a model to something other than biology."""
     workers.announce("Auditing for confounding")
     design = classifier.learner.design
     batches = audit.indicators(design.batch) if design.batch.any() else None
     return [
-        *audit_design(measured.cohort, design, np.random.default_rng(seed)),
         _predicts("batch alone", batches, classifier, seed, workers),
-        _predicts("peak-free regions alone", _peak_free_levels(measured), classifier, seed, workers),
+        _predicts("peak-free regions alone", _peak_free_levels(measured, evidence), classifier, seed, workers),
     ]

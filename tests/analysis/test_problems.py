@@ -167,3 +167,10 @@ def test_one_marker_among_few_peaks_is_the_only_find(height, run, tmp_path):
     found = run([{"file": f"{i}.mzML", "label": i % 2} for i in range(120)])
     assert not found.qc.excluded.any()
     assert list(found.candidates.query("supported").mz) == pytest.approx([3300], abs=3)
+
+
+def test_a_background_that_follows_the_class_raises_a_warning(rows, run, tmp_path):
+    assert not run(rows).audit.set_index("check").warning["peak-free regions alone"]
+    for row in (row for row in rows if row["label"] == "case"):
+        rewrite(row, tmp_path, lambda s: replace(s, intensity=s.intensity * (1 + 0.2 * np.sin(s.mz / 40))))
+    assert run(rows).audit.set_index("check").warning["peak-free regions alone"]
