@@ -1,9 +1,7 @@
 """From raw MALDI-TOF and SELDI spectra to a validated biomarker report."""
 
-from importlib import import_module
-from typing import Any
-
 from msfeat.errors import InputError
+from msfeat.lazy import lazy_names
 
 __version__ = "0.1.0"
 
@@ -23,7 +21,4 @@ _PUBLIC = {
 __all__ = ["InputError", "__version__", *_PUBLIC]
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _PUBLIC:
-        raise AttributeError(f"module 'msfeat' has no attribute {name!r}")
-    return getattr(import_module(_PUBLIC[name]), name)
+__getattr__ = lazy_names(__name__, _PUBLIC)

@@ -10,7 +10,8 @@ import sys
 
 import numpy as np
 
-from msfeat.dictionary.dictionary import learn_dictionary, subject_means
+from msfeat.dictionary.dictionary import learn_dictionary
+from msfeat.groups import group_means
 from msfeat.parallel import Workers, open_workers
 from msfeat.preprocess.blocks import process_block
 from msfeat.preprocess.cohort import PILOT_PROFILES, learn_plan, spread
@@ -34,8 +35,8 @@ def both_aucs(seed: int, workers: Workers) -> list[float]:
     areas = []
     for source in (own, other):
         plan = learn_plan(spread(source, PILOT_PROFILES), recipe.preprocess, [])
-        dictionary = learn_dictionary(subject_means(process_block(plan, source).signal, subject), plan, workers)
-        amounts = subject_means(dictionary.measure(process_block(plan, own).signal)[0], subject)
+        dictionary = learn_dictionary(group_means(process_block(plan, source).signal, subject), plan, workers)
+        amounts = group_means(dictionary.measure(process_block(plan, own).signal)[0], subject)
         weights, molecules = np.sqrt(dictionary.reliability(amounts)), np.arange(dictionary.main.size)
         learner = Learner(
             Features(dictionary.levels(amounts), weights, molecules, True), design, recipe.model, s.inner_folds

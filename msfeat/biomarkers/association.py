@@ -12,9 +12,11 @@ from functools import partial
 import numpy as np
 
 from msfeat.dictionary.factors import count_factors, outlier_limits, principal_axes, unit_columns
+from msfeat.groups import center_within
 from msfeat.parallel import Workers
+from msfeat.peaks import MEDIAN_ABS_PER_SD
 from msfeat.spectra import Bools, Floats
-from msfeat.validation.design import Design, center_within
+from msfeat.validation.design import Design
 
 PERMUTATIONS_PER_TASK = 100
 # Within-class factors are sought among this many more of the leading components than there are factors.
@@ -100,7 +102,7 @@ def _robust_regression(loadings: Floats, z: Floats) -> Floats:
         gram = weighted @ loadings.transpose(0, 2, 1) + 1e-9 * np.eye(loadings.shape[1])
         fit = np.linalg.solve(gram, weighted @ z[:, :, None])[:, :, 0]
         residual = z - (fit[:, None] @ loadings)[:, 0]
-        spread = np.maximum(np.median(np.abs(residual), axis=1, keepdims=True) / 0.6745, 1)
+        spread = np.maximum(np.median(np.abs(residual), axis=1, keepdims=True) / MEDIAN_ABS_PER_SD, 1)
         weight = np.maximum(1 - (residual / (BIWEIGHT_SD * spread)) ** 2, 0) ** 2
     return fit
 

@@ -1,6 +1,7 @@
-"""The tables of molecules, peaks and candidates. A molecule's ID is its position by m/z, from 1."""
+"""The tables of molecules and candidates. A molecule's ID is its position by m/z, from 1."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -31,19 +32,19 @@ class Evidence:
     reliability: Floats
     panel: Ints
 
+    @cached_property
+    def effects(self) -> tuple[Effects, Ints]:
+        """The effects, and each molecule's target: with several classes, the one in which it is highest."""
+        design = self.design
+        effects = estimate_effects(self.log2, design, float(design.y.std()))
+        if np.isnan(effects.estimate).any():
+            # Batches hold one class each. The raw difference is all there is, and the verdict says what it is worth.
+            effects = estimate_effects(self.log2, replace(design, batch=0 * design.batch, pair=None), design.y.std())
+        return effects, np.nan_to_num(effects.estimate).argmax(axis=0)
+
 
 def _main_effect(effects: Effects, target: Ints) -> list[Floats]:
     return [values[target, np.arange(target.size)] for values in (effects.estimate, effects.low, effects.high)]
-
-
-def _overall_effects(evidence: Evidence) -> tuple[Effects, Ints]:
-    """The effects, and each molecule's target: with several classes, the one in which it is highest."""
-    design = evidence.design
-    effects = estimate_effects(evidence.log2, design, float(design.y.std()))
-    if np.isnan(effects.estimate).any():
-        # Batches hold one class each. The raw difference is all there is, and the verdict says what it is worth.
-        effects = estimate_effects(evidence.log2, replace(design, batch=0 * design.batch, pair=None), design.y.std())
-    return effects, np.nan_to_num(effects.estimate).argmax(axis=0)
 
 
 def _higher_in(design: Design, change: Floats, target: Ints) -> list[str]:
@@ -56,7 +57,7 @@ def _overlapped(dictionary: Dictionary) -> Bools:
     """Whether a peak of another molecule, at least a fifth as high, lies within a width of the main ion."""
     peaks, main = dictionary.peaks, dictionary.main
     near = (main + np.array([-2, -1, 1, 2])[:, None]).clip(0, peaks.mz.size - 1)
-    close = np.abs(peaks.mz[near] - peaks.mz[main]) < OVERLAP_WIDTHS * (peaks.mz_high - peaks.mz_low)[main]
+    close = np.abs(peaks.mz[near] - peaks.mz[main]) < OVERLAP_WIDTHS * peaks.width_da[main]
     other = dictionary.molecule[near] != dictionary.molecule[main]
     return (close & other & (dictionary.height[near] > 0.2 * dictionary.height[main])).any(axis=0)
 
@@ -78,7 +79,7 @@ def _flags(evidence: Evidence, selected: Bools) -> list[str]:
 def molecule_table(evidence: Evidence, coefficients: Columns) -> Columns:
     """One row per molecule, by m/z. `coefficient` sums those of its features; of several classes', the largest."""
     dictionary, tests, count = evidence.dictionary, evidence.tests, evidence.dictionary.main.size
-    effects, target = _overall_effects(evidence)
+    effects, target = evidence.effects
     change, low, high = _main_effect(effects, target)
     sums = np.zeros((len(evidence.design.targets), count + 1))
     np.add.at(
@@ -144,7 +145,7 @@ def candidate_table(molecules: Columns, coefficients: Columns) -> Columns:
 def batch_effect_table(evidence: Evidence, molecules: Ints, batch_names: list[str]) -> Columns:
     """The effect of the given molecule IDs in each batch that holds different outcomes."""
     design, rows = evidence.design, []
-    target = _overall_effects(evidence)[1][molecules - 1]
+    target = evidence.effects[1][molecules - 1]
     for batch, name in enumerate(sorted(set(batch_names)) if design.batch.any() else ()):
         members = design.batch == batch
         own = replace(design.select(members), covariates=None)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from msfeat.biomarkers.association import cleared, covariate_basis
-from msfeat.dictionary.dictionary import subject_means
+from msfeat.groups import group_means
 from msfeat.spectra import Floats, Ints
 from msfeat.validation.design import Design
 
@@ -41,7 +41,7 @@ def estimate_effects(log2: Floats, design: Design, outcome_sd: float = 1.0) -> E
 def replicate_cv(pooled: Floats, subject: Ints) -> Floats:
     """Each molecule's SD between replicates over its mean amount, from spectra x molecules."""
     used = subject >= 0
-    means = subject_means(pooled, subject)
+    means = group_means(pooled, subject)
     freedom = used.sum() - len(means)
     if not freedom:
         return np.full(pooled.shape[1], np.nan)

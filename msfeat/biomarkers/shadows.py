@@ -27,7 +27,7 @@ def _leaked_share(dictionary: Dictionary, change: Floats, hits: Ints, molecule: 
     others = np.isin(dictionary.molecule, hits) & (dictionary.molecule != molecule) & (change > change[own])
     if not peaks.readouts or not others.any():
         return 0.0, -1
-    width = peaks.mz_high - peaks.mz_low
+    width = peaks.width_da
     distance = np.abs(peaks.mz[others] - peaks.mz[own]) / np.maximum(width[others], width[own])
     share = np.interp(distance, LEAK_WIDTHS, LEAK_SHARE) * change[others] / max(change[own], 1e-30)
     return min(float(share.max()), 1.0), int(dictionary.molecule[others][share.argmax()])

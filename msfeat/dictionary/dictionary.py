@@ -162,14 +162,6 @@ def cohort_dictionary(cohort: Cohort, workers: Workers) -> Dictionary:
     return learn_dictionary(cohort.store.average("signal", group[unit]), cohort.plan, workers)
 
 
-def subject_means(values: Floats, subject: Ints) -> Floats:
-    """The mean row of each subject. Rows of subject -1 are left out."""
-    order = np.flatnonzero(subject >= 0)
-    order = order[np.argsort(subject[order], kind="stable")]
-    counts = np.bincount(subject[order])
-    return np.add.reduceat(values[order], np.cumsum(counts) - counts) / counts[:, None]
-
-
 def measure_cohort(cohort: Cohort, dictionary: Dictionary) -> tuple[Floats, Floats]:
     """`Dictionary.measure` for every spectrum of a cohort."""
     amounts, scales = zip(*(dictionary.measure(block) for _, block in cohort.store.blocks("signal")), strict=True)

@@ -39,7 +39,7 @@ MIN_GROUPING_ROWS, MIN_ROWS_FOR_FACTORS = 5, 30
 
 def related_peaks(peaks: Peaks) -> Iterator[tuple[str, Ints, Ints]]:
     """For each form: the peaks that could be a plain ion, and the peaks that would be that form of them."""
-    width = peaks.mz_high - peaks.mz_low
+    width = peaks.width_da
     for name, charge, added_da in FORMS:
         expected = (peaks.mz + added_da + (charge - 1) * PROTON_DA) / charge
         for offset in (-1, 0, 1):

@@ -34,6 +34,10 @@ class Peaks:
     starts: tuple[int, ...] = ()
     readouts: tuple[Floats, ...] = ()
 
+    @property
+    def width_da(self) -> Floats:
+        return self.mz_high - self.mz_low
+
     def amounts(self, signal: Floats) -> Floats:
         """Spectra x peaks, as peak heights."""
         signal = signal.astype(np.float64)

@@ -1,7 +1,6 @@
 """Standardization, solvers and scikit-learn estimators. Nothing here knows m/z."""
 
-from importlib import import_module
-from typing import Any
+from msfeat.lazy import lazy_names
 
 # Resolved on first use, so that the array functions load no scikit-learn.
 _PUBLIC = {
@@ -16,7 +15,4 @@ _PUBLIC = {
 __all__ = [*_PUBLIC]
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _PUBLIC:
-        raise AttributeError(f"module 'msfeat.models' has no attribute {name!r}")
-    return getattr(import_module(_PUBLIC[name]), name)
+__getattr__ = lazy_names(__name__, _PUBLIC)

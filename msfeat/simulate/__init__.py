@@ -1,8 +1,6 @@
 """Simulated serum cohorts with known markers."""
 
-from importlib import import_module
-from typing import Any
-
+from msfeat.lazy import lazy_names
 from msfeat.simulate.settings import SimulationSettings
 
 # Resolved on first use: the command line reads its defaults from the settings without loading NumPy.
@@ -20,7 +18,4 @@ _MODULE_OF = {
 __all__ = ["SimulationSettings", *_MODULE_OF]
 
 
-def __getattr__(name: str) -> Any:
-    if name in _MODULE_OF:
-        return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = lazy_names(__name__, {name: f"{__name__}.{module}" for name, module in _MODULE_OF.items()})

@@ -1,7 +1,6 @@
 """The definitions and theorems of Genzel and Kutyniok (2016) and Zhang (2009), as functions."""
 
-from importlib import import_module
-from typing import Any
+from msfeat.lazy import lazy_names
 
 # Resolved on first use, so that an analysis loads `recovery` without SciPy or the solvers.
 _NAMES_IN = {
@@ -28,8 +27,6 @@ _NAMES_IN = {
 __all__ = [name for names in _NAMES_IN.values() for name in names]
 
 
-def __getattr__(name: str) -> Any:
-    for module, names in _NAMES_IN.items():
-        if name in names:
-            return getattr(import_module(f"{__name__}.{module}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = lazy_names(
+    __name__, {name: f"{__name__}.{module}" for module, names in _NAMES_IN.items() for name in names}
+)

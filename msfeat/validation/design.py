@@ -15,15 +15,6 @@ def codes(values: object) -> Ints:
     return np.unique(np.asarray(values), return_inverse=True)[1]
 
 
-def center_within(values: Floats, group: Ints) -> Floats:
-    """Subtract each group's mean from its rows."""
-    sums = np.zeros((group.max() + 1, *values.shape[1:]))
-    order = np.argsort(group, kind="stable")
-    present, starts, counts = np.unique(group[order], return_index=True, return_counts=True)
-    sums[present] = (np.add.reduceat(values[order], starts, dtype=np.float64).T / counts).T
-    return values - sums.astype(values.dtype)[group]
-
-
 @dataclass(frozen=True, eq=False)
 class Design:
     """One entry per subject. Replicates are already averaged, so no split can separate them.

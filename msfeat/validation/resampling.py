@@ -6,10 +6,11 @@ from functools import partial
 import numpy as np
 
 from msfeat.dictionary.factors import unit_columns
+from msfeat.groups import center_within
 from msfeat.models.fitting import fit_paths
 from msfeat.parallel import Workers
 from msfeat.spectra import Bools, Floats
-from msfeat.validation.design import Design, center_within
+from msfeat.validation.design import Design
 from msfeat.validation.nested import Learner, Seed
 
 FOLDS = 5

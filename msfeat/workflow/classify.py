@@ -1,6 +1,7 @@
 """Fit the classifier and find out how good it is."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ class Classifier:
     cv: CrossValidation
     test: PermutationTest
 
-    @property
+    @cached_property
     def scores(self) -> Floats:
         """Targets x subjects: held-out scores, averaged over the repeats."""
         return self.cv.scores().mean(axis=0)

@@ -6,7 +6,7 @@ from datetime import datetime
 import numpy as np
 
 from msfeat.biomarkers.candidates import Evidence
-from msfeat.dictionary.dictionary import subject_means
+from msfeat.groups import group_means
 from msfeat.parallel import Workers
 from msfeat.preprocess.cohort import Cohort
 from msfeat.preprocess.plan import BASELINE_WIDTHS, SIGNAL_BASELINE_FACTOR
@@ -65,7 +65,7 @@ def _peak_free_levels(measured: Measured, evidence: Evidence) -> Floats | None:
     strongest = np.argsort(-evidence.tests.statistic, kind="stable")[:AVOIDED_MARKERS]
     avoided = np.isin(measured.dictionary.molecule, strongest[evidence.supported[strongest]])
     widths = np.maximum(widths, MARKER_WIDTHS * avoided)
-    mz, reach = cohort.plan.signal_mz, widths * (peaks.mz_high - peaks.mz_low)
+    mz, reach = cohort.plan.signal_mz, widths * peaks.width_da
     covered = np.zeros(mz.size + 1)
     np.add.at(covered, np.searchsorted(mz, peaks.mz - reach), 1)
     np.add.at(covered, np.searchsorted(mz, peaks.mz + reach), -1)
@@ -75,7 +75,7 @@ def _peak_free_levels(measured: Measured, evidence: Evidence) -> Floats | None:
     # Medians, so that ions too weak for the dictionary do not count as background.
     regions = free[: free.size // PEAK_FREE_REGIONS * PEAK_FREE_REGIONS].reshape(PEAK_FREE_REGIONS, -1)
     levels = [np.median(block[:, regions], axis=2) for _, block in cohort.store.blocks("signal")]
-    return subject_means(np.concatenate(levels) * measured.scale[:, None], cohort.subject)
+    return group_means(np.concatenate(levels) * measured.scale[:, None], cohort.subject)
 
 
 def _predicts(check: str, x: Floats | None, classifier: Classifier, seed: Seed, workers: Workers) -> Finding:
@@ -103,7 +103,7 @@ def audit_design(cohort: Cohort, design: Design, rng: np.random.Generator) -> li
         if dates.any() and np.array_equal(dates, design.batch)
         else audit.check_groups("acquisition date", dates, design, rng),
         *(
-            audit.check_values(name, subject_means(values[:, None], cohort.subject)[:, 0], unit, design, rng)
+            audit.check_values(name, group_means(values[:, None], cohort.subject)[:, 0], unit, design, rng)
             for name, (values, unit) in technical.items()
         ),
         _exclusions(cohort, design, rng),

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +10,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from msfeat.dictionary.dictionary import Dictionary, cohort_dictionary, measure_cohort, subject_means
+from msfeat.dictionary.dictionary import Dictionary, cohort_dictionary, measure_cohort
+from msfeat.groups import group_means
 from msfeat.parallel import Workers
 from msfeat.preprocess.cohort import Cohort, preprocess_study
 from msfeat.settings import Recipe
@@ -31,19 +32,19 @@ class Measured:
 
     @cached_property
     def subject_amounts(self) -> Floats:
-        return subject_means(self.amounts, self.cohort.subject)
+        return group_means(self.amounts, self.cohort.subject)
 
 
 @contextmanager
 def cache_folder(output: str | Path | None, cache: str | Path | None) -> Iterator[Path]:
     """Where processed spectra are kept: the named cache, else beside the results, else nowhere for long."""
-    with ExitStack() as stack:
-        if cache is not None:
-            yield Path(cache)
-        elif output is not None:
-            yield Path(output) / CACHE
-        else:
-            yield Path(stack.enter_context(TemporaryDirectory(prefix="msfeat-")))
+    if cache is not None:
+        yield Path(cache)
+    elif output is not None:
+        yield Path(output) / CACHE
+    else:
+        with TemporaryDirectory(prefix="msfeat-") as folder:
+            yield Path(folder)
 
 
 def measure(study: Study, recipe: Recipe, cache: Path, workers: Workers) -> Measured:

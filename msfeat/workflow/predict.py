@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from msfeat.dictionary.dictionary import subject_means
 from msfeat.errors import require
+from msfeat.groups import group_means
 from msfeat.io import is_sheet, read_study, study_from_files, write_csv
 from msfeat.model import Model, load_model
 from msfeat.parallel import Progress, Workers, open_workers
@@ -98,7 +98,7 @@ def predict_with(model: Model, inputs: Inputs, workers: Workers, panel: bool = F
     scored, subject = number_subjects(study.rows, reasons)
     scores = np.full((len(model.full.intercepts), len(own)), np.nan)
     if scored:
-        amounts, channels = (subject_means(np.concatenate([part[k] for part in parts]), subject) for k in (1, 2))
+        amounts, channels = (group_means(np.concatenate([part[k] for part in parts]), subject) for k in (1, 2))
         place = {name: i for i, name in enumerate(own)}
         scores[:, [place[name] for name in scored]] = model.scores(amounts, channels, panel)
     labels = [max(study.rows[i].label for i in rows) for rows in own.values()]
