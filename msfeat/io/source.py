@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import locale
 import sys
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -114,6 +115,8 @@ def decode_text(data: bytes) -> str:
 
     if len(data) > MAX_TEXT_BYTES:
         raise InputError(f"holds more text than the limit of {MAX_TEXT_BYTES // MIB} MiB.")
-    # Latin-1 takes any bytes, so nothing is guessed or replaced. For no bytes at all, the library logs a warning.
-    text = UnicodeDammit(data or b"\n", user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
+    # Excel saves CSV in the computer's code page. Latin-1 takes any bytes, so nothing is guessed or replaced.
+    encodings = ["utf-8", locale.getencoding(), "windows-1252", "latin-1"]
+    # For no bytes at all, the library logs a warning.
+    text = UnicodeDammit(data or b"\n", user_encodings=encodings).unicode_markup or ""
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

@@ -20,6 +20,9 @@ LONG_TAIL = 6.0
 NARROW = 2.0
 # Intensities do not vary this little between subjects.
 STEADY_CV = 0.08
+# With a lower total, log(1 + x) is as good as x. With a higher one, it is as good as log x.
+SHARE_TOTALS = (5.0, 2e4)
+STEADIER = 3.0
 # Enough to judge by. More of a profile's columns would only repeat their neighbours.
 MAX_COLUMNS = 400
 
@@ -33,6 +36,7 @@ class Scale(NamedTuple):
 
 _INTENSITIES = Scale("linear", "its values vary in proportion to their size")
 _LOGARITHMS = Scale("log", "its values are small, and vary too evenly for intensities")
+_LOGGED_SHARES = Scale(None, "its values look like log(1 + x) of percentages, which is neither (better give x itself)")
 
 
 def judge_scale(table: Floats) -> Scale:
@@ -42,7 +46,24 @@ def judge_scale(table: Floats) -> Scale:
         return Scale("linear", "it holds no value")
     if np.isin(values, (0, 1)).all():
         return Scale("linear", "its peaks are present or absent")
-    return _normalized(table) or _by_range(table, values) or _by_spread(table)
+    if marked := _normalized(table):
+        return marked
+    scale = _by_range(table, values) or _by_spread(table)
+    return _LOGGED_SHARES if scale.kind == "linear" and _is_logged_shares(table) else scale
+
+
+def _is_logged_shares(table: Floats) -> bool:
+    """Whether the rows' totals are far steadier once log(1 + x) is undone. Intensities get wilder."""
+    filled = np.nan_to_num(table)
+    if len(filled) < 3 or filled.min() < 0 or not 0 < filled.max() < np.log2(SHARE_TOTALS[1]):
+        return False
+    undone = (np.expm1(filled * np.log(base)).sum(axis=1) for base in (2, np.e, 10))
+    steadiest = min((_cv(own) for own in undone if SHARE_TOTALS[0] < own.mean() < SHARE_TOTALS[1]), default=np.inf)
+    return STEADIER * steadiest < _cv(filled.sum(axis=1))
+
+
+def _cv(values: Floats) -> float:
+    return float(values.std() / values.mean())
 
 
 def _normalized(table: Floats) -> Scale | None:

@@ -29,11 +29,17 @@ def test_the_marker_is_found_with_its_size(name, positive, quick):
     assert (found.summary["subjects"], found.summary["positive"], found.summary["supported"]) == (20, positive, 1)
     assert found.candidates.mz[0] == pytest.approx(3498.76)
     assert found.candidates.log2_fold_change[0] == pytest.approx(1.35, abs=0.1)
+    assert not found.audit.set_index("check").warning["total intensity"]
 
 
 def test_a_table_without_labels_is_told_so():
     (problem,) = msfeat.check(CASES / "table_without_labels/t.csv", jobs=1).problems
     assert "there is no label column" in problem
+
+
+def test_the_labels_of_a_chinese_windows_are_read_there(monkeypatch):
+    monkeypatch.setattr("locale.getencoding", lambda: "cp936")
+    assert {row.label for row in read_study(CASES / "gbk_text/t.csv").rows} == {"敏感", "耐药"}
 
 
 def test_the_numbers_beside_text_in_another_encoding_are_read():
@@ -101,6 +107,16 @@ def test_the_scale_of_a_table(kind, forms, seed):
     rng = np.random.default_rng(seed)
     amounts = np.exp(rng.normal(7, 0.8, 50) + 0.3 * rng.normal(size=(40, 50)))
     assert {name: judge_scale(form(amounts)).kind for name, form in forms.items()} == dict.fromkeys(forms, kind)
+
+
+@pytest.mark.parametrize("base", [2, np.e, 10])
+@pytest.mark.parametrize("peaks", [25, 100, 400])
+def test_log1p_of_percentages_is_never_taken_for_intensities(base, peaks):
+    rng = np.random.default_rng(0)
+    shares = LINEAR["total 1"](np.exp(rng.normal(7, 1.3, peaks) + 0.3 * rng.normal(size=(20, peaks))))
+    assert judge_scale((np.log1p(100 * shares) / np.log(base)).round(3)).kind != "linear"
+    assert judge_scale(np.log1p(shares) / np.log(base)).kind == "linear"
+    assert judge_scale(100 * shares[:, 3:]).kind == "linear"
 
 
 def test_the_scale_of_the_public_tables(public_data):

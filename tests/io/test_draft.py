@@ -167,6 +167,7 @@ def test_biotypers_records_give_the_subjects(bruker, save, tmp_path):
     [
         "No,Code,Diagnosis,Age\n2,p03,ill,61\n3,P01,well,58\n4,P09,ill,70\n5,P02,ill,1\n",
         "Cohort of 2021;;;\n\nAge;Diagnosis;Code\n61;ill;P03\n58;well;P01\n70,5;ill;P09\n1;ill;P02\n1;ill;P02\n",
+        'Code Diagnosis Age\n"7" "P03" "ill" 61\n"8" "P01" "well" 58\n"5" "P09" "ill" 70\n"6" "P02" "ill" 1\n',
     ],
 )
 def test_a_spreadsheet_is_joined_by_the_column_that_fits(save, tmp_path, text):

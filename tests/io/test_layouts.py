@@ -43,6 +43,13 @@ LAYOUTS = {
     "m/z in the corner": text(down(names=("m/z", "Class"))),
     "classes above the names": text([down(names=("mz", "Group"))[at] for at in (1, 0, 2, 3, 4, 5, 6)]),
     "after row numbers": text([at or "", *row] for at, row in enumerate(down(names=("mz", "label")))),
+    "m/z last": text([*row[1:], row[0]] for row in down(names=("m/z", "label"))),
+    "m/z last, with row numbers": text([at or "", *row[1:], row[0]] for at, row in enumerate(down(names=("mz", "")))),
+    "m/z among the samples": text([row[1], row[0], *row[2:]] for row in down(names=("m/z", "label"))),
+    "m/z after three remarks": text(
+        [*(["ID", "Formula", "Note"] if not at else [at, "C2", "x"] if at > 1 else [""] * 3), *row]
+        for at, row in enumerate(down(names=("m/z", "label")))
+    ),
     "write.table": text(quoted([across([f"X{mz}" for mz in MZ])[0][1:], *across()[1:]]), " "),
     "write.table with row numbers": text([across()[0], *([at, *row] for at, row in enumerate(across()[1:]))], " "),
     "write.table of columns": text(quoted([down()[0][1:], *down()[1:]]), " "),
@@ -51,6 +58,13 @@ LAYOUTS = {
     ),
     "annotated": text(across(["2000.5 (C3f)", "FPA_2100.25", "X2200.75..ITIH4.", "2300.5/1.2", "Hb m/z 2400.5"])),
     "long": text(long(["sample", "class", "mz", "intensity"])),
+    "long, from write.table": text(
+        ([at, *row][not at :] for at, row in enumerate(quoted(long(["sample", "class", "mz", "value"])))), " "
+    ),
+    "long, with a relative intensity first": text(
+        [*row[:3], 0.5 if at else "Intensity %", row[3]]
+        for at, row in enumerate(long(["id", "class", "mz", "Intensity"]))
+    ),
     "long, with a total": text([*long(["id", "label", "m/z", "height"]), ["Total", "", 33007.5, 120]]),
     "Ciphergen's clusters": text(long(["SampleTag", "Sample Group", "Substance.Mass", "Intensity"])),
 }
@@ -95,6 +109,15 @@ def test_samples_in_the_columns_of_a_workbook(tmp_path):
 def test_other_columns_are_no_masses(save):
     others = ["P53", "30 day mortality", "Age (2019)", "CA 125", "12.03.2019"]
     assert list(read_study(save("t.csv", text([["label", *others, *MZ], ["x", *range(10)]]))).rows[0].other) == others
+
+
+@pytest.mark.parametrize("others", [MZ, ["age", "dose", "crp"]])
+@pytest.mark.parametrize("last", [True, False])
+def test_the_mass_of_an_animal_is_no_axis(save, others, last):
+    rows = [["mass", *others], *([250.5 + at, *range(at, at + len(others))] for at in range(6))]
+    names = [["file", "label"], *([f"m{at}", "ab"[at % 2]] for at in range(6))]
+    path = save("t.csv", text([*own, *row[last:], *row[:last]] for own, row in zip(names, rows, strict=True)))
+    assert [row.other["mass"] for row in read_study(path).rows] == [str(250.5 + at) for at in range(6)]
 
 
 def test_a_sheet_from_write_table(save):
@@ -151,12 +174,23 @@ NFC, NFD = (unicodedata.normalize(form, "s/contrôle.txt") for form in ("NFC", "
         ("\\\\server\\lab\\s\\a.txt", "s/a.txt"),
         ("/Users/someone/study/s/a.txt", "s/a.txt"),
         ("a", "s/a.txt"),
+        ("file:///C:/my%20study/s/M%C3%BCller%201.txt", "s/Müller 1.txt"),
+        ("file:///C:\\study\\s\\a b.txt", "s/a b.txt"),
+        ("file://server/lab/s/a.txt", "s/a.txt"),
     ],
 )
 def test_a_near_miss_is_found(save, typed, real):
     path = save(real, "1 2")
     save("s/a.2.txt", "3 4")
     assert read_study(save("samples.csv", f"file,label\n{typed},x")).rows[0].path.samefile(path)
+
+
+@pytest.mark.parametrize("host", ["", "localhost"])
+def test_a_link_leads_away_from_the_sheet(save, host):
+    path = save("raw data/a.txt", "1 2")
+    save("sheets/a.txt", "3 4")
+    link = path.as_uri().replace("//", f"//{host}", 1)
+    assert read_study(save("sheets/s.csv", f"file,label\n{link},x")).rows[0].path == path
 
 
 def test_no_other_file_stands_in_for_a_missing_one(save):

@@ -62,6 +62,13 @@ def test_one_special_letter_survives(save, name, encoding):
     assert read_study(save("s.csv", f"file,label\na,{name}", encoding)).rows[0].label == name
 
 
+@pytest.mark.parametrize(("name", "code_page"), [("敏感", "cp936"), ("耐性表", "cp932"), ("Контроль", "cp1251")])
+def test_a_sheet_in_the_computers_own_code_page(save, monkeypatch, name, code_page):
+    monkeypatch.setattr("locale.getencoding", lambda: code_page)
+    for encoding in (code_page, "utf-8"):
+        assert read_study(save("s.csv", f"file,label\na,{name}", encoding)).rows[0].label == name
+
+
 @pytest.mark.parametrize(
     ("text", "names"),
     [

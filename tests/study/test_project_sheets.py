@@ -44,9 +44,19 @@ def test_a_mistyped_role_stops(roles):
         read_study(table(["a", "b", "a"], role=roles))
 
 
-def test_exclude_as_pandas_saves_it(tmp_path):
-    table(["a", "b", "a"], exclude=[1, 0, None]).to_csv(tmp_path / "t.csv", index=False)
-    assert [row.exclude for row in read_study(tmp_path / "t.csv").rows] == [True, False, None]
+@pytest.mark.parametrize("cells", [[1, 0, None], [True, False, False], ["Yes", "no", "N"], ["drop", "keep", "keep"]])
+def test_a_filled_yes_or_no_column_leaves_quality_control_on(tmp_path, cells):
+    table(["a", "b", "a"], exclude=cells).to_csv(tmp_path / "t.csv", index=False)
+    assert [row.exclude for row in read_study(tmp_path / "t.csv").rows] == [True, None, None]
+
+
+def test_a_full_stop_makes_no_new_class():
+    assert [row.label for row in read_study(table(["ill", "ill.", "ill", ".", ""])).rows] == [*["ill"] * 3, ".", ""]
+
+
+def test_follow_up_is_not_said_to_be_unread():
+    notes = read_study(table(["a", "b"], time=[3, 9], event=[1, 0])).notes
+    assert "These columns are read as facts about the samples, not as peaks: time, event." in notes
 
 
 @pytest.mark.parametrize("mark", ["?", "n.d.", "Not tested", "#VALUE!"])

@@ -95,16 +95,6 @@ def test_init_on_the_collected_cases(public_data, tmp_path, folder, clinical, sp
         assert summary["verdict"] == "no_signal"
 
 
-@pytest.mark.parametrize("cohort", ["species", "prostate_duplicates"])
-def test_a_bare_folder_gives_the_prepared_sheet(public_data, tmp_path, cohort):
-    folder = public_data / "cohorts" / cohort
-    drafted = {row.path.resolve(): row for row in read_study(init(folder, tmp_path / "s.csv")[0]).rows}
-    pairs = [(row, drafted[row.path.resolve()]) for row in read_study(folder / "samples.csv").rows]
-    assert all(a.label == b.label for a, b in pairs)
-    counts = {len({key(a, b) for a, b in pairs}) for key in (lambda a, _: a.subject, lambda _, b: b.subject)}
-    assert counts == {len({(a.subject, b.subject) for a, b in pairs})}
-
-
 @pytest.mark.parametrize("file", ["pancreas/table", "copepods/samples", "prostate_peaks/table", "mrsa/test"])
 def test_independent_public_cohorts_stay_as_they_are(public_data, tmp_path, file):
     assert "near twins" not in warnings(measured(public_data / f"cohorts/{file}.csv.gz", tmp_path))

@@ -8,9 +8,11 @@ from pathlib import Path
 
 from msfeat.errors import InputError, require
 from msfeat.io.drafts.places import Place
-from msfeat.io.sheets.cells import MAX_TITLE_ROWS, Reading, clean, readings
+from msfeat.io.sheets.cells import Reading, clean, readings
 from msfeat.io.sheets.columns import role_of
+from msfeat.io.sheets.grid import below_titles, fitted, has_row_names, named_width
 from msfeat.io.sheets.names import spelling_key
+from msfeat.io.sheets.paths import SPECTRUM_ENDING
 from msfeat.io.source import RowError, listing, naming, row_numbers
 from msfeat.study.replicates_names import file_name, without_mark
 
@@ -66,17 +68,16 @@ def _subject_rank(name: str) -> int:
 
 
 def _table(reading: Reading) -> Clinical | None:
-    """The header is the first row that is nearly as full as the fullest: titles are shorter."""
-    lines = [(number, [clean(cell) for cell in cells]) for number, cells in reading.lines()]
-    filled = [sum(map(bool, cells)) for _, cells in lines[:MAX_TITLE_ROWS]]
-    if max(filled, default=0) < 2:
+    lines = below_titles([(number, [clean(cell) for cell in cells]) for number, cells in reading.lines()])
+    if len(lines) < 2:
         return None
-    start = next(at for at, count in enumerate(filled) if count > max(filled) / 2)
-    width = max(max(at for at, cell in enumerate(cells) if cell) + 1 for _, cells in lines[start:])
-    (_, names), *rows = ((number, (cells + [""] * width)[:width]) for number, cells in lines[start:])
-    if reading.separator and (long := [number for number, cells in rows if any(cells[len(lines[start][1]) :])]):
-        raise RowError(f"row {long[0]}: more cells than headers. Quote a cell that holds {reading.separator!r}.")
-    return Clinical(names, {number: cells for number, cells in rows if cells != names})
+    (_, names), *rows = lines
+    if not reading.separator:
+        names += [""] * (max(named_width(cells) for _, cells in rows) - len(names))
+    elif has_row_names(names, rows[:5], any_names=reading.separator == " "):
+        names = ["", *names]
+    shown = [name or f"column {at + 1}" for at, name in enumerate(names)]
+    return Clinical(shown, dict(fitted(rows, names, reading.separator))) if len(names) > 1 else None
 
 
 def _forms(places: Sequence[Place], files: Sequence[str], guesses: Sequence[Sequence[str]]) -> Iterator[list[str]]:
@@ -116,7 +117,7 @@ def _by_loose(names: Collection[str]) -> dict[tuple[str, ...], str]:
 def _keys(table: Clinical, column: int) -> dict[int, str]:
     """Each row's ID. The path of a file counts without its extension."""
     is_file = role_of(table.names[column])[0] == "file" or all(
-        re.search(r"(\.(txt|csv|dat|xml|mzx?ml|gz)|[/\\]fid|^)$", cells[column], re.IGNORECASE)
+        re.search(rf"{SPECTRUM_ENDING.pattern}|([/\\]fid|^)$", cells[column], re.IGNORECASE)
         for cells in table.rows.values()
     )
     cells = {number: cells[column].replace("\\", "/") for number, cells in table.rows.items() if cells[column]}

@@ -160,7 +160,6 @@ def _with_clinical(columns: Cells, join: Join) -> Cells:
         cells = join.cells(at)
         if at == join.person or (at == join.key and cells == columns["subject"]) or not any(cells):
             continue
-        name = name or f"column {at + 1}"
         while name.casefold() in {"spectrum", *map(str.casefold, columns)}:
             name += " (clinical)"
         columns[name] = cells

@@ -23,7 +23,8 @@ SEPARATORS = ",;\t|"
 MAX_TITLE_ROWS = 50
 # A look at the top of a wide table ends early, as its rows are slow to read.
 MAX_HEAD_CELLS, MIN_HEAD_ROWS = 50_000, 12
-REMARK = re.compile(r"#(?!\s*\d+$)|(grand )?(total|sum|mean|average):?$", re.IGNORECASE)
+TOTAL = re.compile(r"(grand )?(total|sum|mean|average):?$", re.IGNORECASE)
+REMARK = re.compile(rf"#(?!\s*\d+$)|{TOTAL.pattern}", re.IGNORECASE)
 ZIP_MAGIC = b"PK\x03\x04"
 _INVISIBLE = " \t\n\u00a0\u202f\u200b\ufeff\x1a"
 

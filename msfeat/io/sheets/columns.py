@@ -7,6 +7,7 @@ from itertools import islice
 
 from msfeat.errors import InputError
 from msfeat.io.sheets.cells import MAX_TITLE_ROWS, Line, Reading, clean
+from msfeat.io.sheets.grid import below_titles
 from msfeat.io.sheets.numerals import is_number, lone_number
 from msfeat.io.source import listing
 
@@ -78,8 +79,7 @@ def find_header(options: list[Reading]) -> Header:
         except InputError as error:
             failure = error
         # A row of values may be in order by chance, so a row without a known name must be the first full one.
-        filled = [sum(map(bool, cells)) for _, cells in lines]
-        first = next((line for line, count in zip(lines, filled, strict=True) if count >= 0.7 * max(filled)), None)
+        first = next(iter(below_titles(lines)), None)
         headers = [one for line in lines if (one := _as_header(reading, line)) and (one.known_roles or line is first)]
         if headers:
             found.append(max(headers, key=lambda header: header.known_roles))

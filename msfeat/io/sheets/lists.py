@@ -7,6 +7,8 @@ from pathlib import Path
 from msfeat.arrays import Floats
 from msfeat.errors import InputError
 from msfeat.io.sheets.cells import Line, Reading, clean, readings
+from msfeat.io.sheets.grid import fitted
+from msfeat.io.sheets.measures import unit_da
 from msfeat.io.sheets.numerals import column_numbers, is_number
 from msfeat.io.source import RowError, naming
 
@@ -53,10 +55,7 @@ def _as_list(lines: list[Line], column: str, separator: str) -> MassList:
     if not lines:
         raise InputError("holds no masses. Give a name and a mass in Da on each line.")
     width = len(header) or len(lines[0][1])
-    for number, cells in lines:
-        if any(cells[width:]):
-            raise RowError(f"row {number}: too many cells. Put quotation marks around one with a comma.")
-        cells += [""] * (width - len(cells))
+    lines = list(fitted(lines, header or ["?"] * width, separator))
     masses = _headed(header, column, _MASS) or [at for at, cell in enumerate(lines[0][1]) if is_number(cell)]
     # `Albumin 66437,5` splits at its decimal comma into what looks like a name and a mass.
     torn = separator == "," and all(re.search(r"\b\d{3,},\d+$", ",".join(cells)) for _, cells in lines)
@@ -90,7 +89,7 @@ def _headed(header: list[str], name: str, synonyms: re.Pattern[str]) -> list[int
 
 
 def _masses(cells: list[str], rows: list[int], unit: str) -> Floats:
-    scale = 1000 if "kda" in unit else 1
+    scale = unit_da(unit)
     values = column_numbers(cells, rows, exact_scale=True)
     for at, cell in enumerate(cells):
         if not (is_number(cell) if values is None else scale * values[at] >= LEAST_MASS_DA):

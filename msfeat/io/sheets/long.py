@@ -4,36 +4,23 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import islice
 from pathlib import Path
 
-from msfeat.errors import InputError, require
-from msfeat.io.limits import MAX_POINTS
+from msfeat.errors import InputError
 from msfeat.io.sheets.cells import REMARK, Line, Reading, clean
 from msfeat.io.sheets.columns import role_of
+from msfeat.io.sheets.grid import fitted, named_width
+from msfeat.io.sheets.measures import MZ_NAME
 from msfeat.io.sheets.names import spelling_key
 from msfeat.io.sheets.numerals import is_number, lone_number
-from msfeat.io.sheets.turned import MZ_NAME
 from msfeat.io.source import RowError
 from msfeat.io.spectra.formats import open_contents
+from msfeat.io.spectra.lists import PeakRows, peak_rows
 
 LONG = "The table has a row for each peak. A row in a message is the first of its sample."
-# In falling order of preference. Beside `mass`, a height may be the patient's, so only the first will do.
-_INTENSITY = [re.compile(words, re.IGNORECASE) for words in (r"^(peak.)?inten", r"height|abundance|area|^value$")]
 _REPLICATE = re.compile(r"rep(licate)?\W*", re.IGNORECASE)
 # Masses that were measured in each sample agree by chance at most, and never fill a table like this.
 MIN_FILLED = 0.8
-
-
-@dataclass(frozen=True)
-class _Layout:
-    """The header's row and names, and the columns of the m/z, the intensity and what tells spectra apart."""
-
-    number: int
-    names: list[str]
-    mz: int
-    intensity: int
-    keys: list[int]
 
 
 @dataclass
@@ -45,11 +32,11 @@ class _Sample:
 
 def gathered(path: Path | None, reading: Reading, head: list[Line]) -> Reading | None:
     """The reading with a row for each sample, if it has one for each peak. `path` is its file, if it has one."""
-    layout = next(filter(None, map(_layout, head)), None)
-    if layout is None:
+    layout = peak_rows(head, reading, 3)
+    if layout is None or not (keys := _keys(layout)):
         return None
-    below = [cells for number, cells in head if number > layout.number and len(cells) >= len(layout.names)]
-    ids_repeat = len({tuple(cells[at] for at in layout.keys) for cells in below}) < len(below)
+    below = [cells for number, cells in head if number > layout.number and len(cells) >= named_width(layout.names)]
+    ids_repeat = len({tuple(cells[at] for at in keys) for cells in below}) < len(below)
     masses_repeat = len({cells[layout.mz] for cells in below}) < len(below)
     if not ids_repeat and (not masses_repeat or any(role_of(name)[0] == "file" for name in layout.names)):
         return None
@@ -57,18 +44,15 @@ def gathered(path: Path | None, reading: Reading, head: list[Line]) -> Reading |
     return Reading(lambda: map(list, rows()), reading.worksheet, note=LONG)
 
 
-def _layout(line: Line) -> _Layout | None:
-    number, names = line
-    mz = next((at for at, name in enumerate(names[:100]) if MZ_NAME.fullmatch(name)), None)
-    if mz is None or len(names) > 100:
-        return None
-    patterns = _INTENSITY[:1] if names[mz].casefold().startswith("mass") else _INTENSITY
-    intensity = next((at for pattern in patterns for at, name in enumerate(names) if pattern.search(name)), None)
-    ids = [at for at, name in enumerate(names) if role_of(name)[0] in ("subject", "spectrum", "file")]
-    more = [at for at, name in enumerate(names) if role_of(name)[0] == "batch" or _REPLICATE.fullmatch(name)]
-    while names and not names[-1]:
-        names = names[:-1]
-    return _Layout(number, names, mz, intensity, ids + more) if ids and intensity is not None else None
+def _keys(layout: PeakRows) -> list[int]:
+    """The columns that tell spectra apart; none if this is no long table."""
+    mz, intensity = (layout.names[at].casefold() for at in (layout.mz, layout.intensity))
+    # Beside `mass`, a height may be the patient's.
+    if not MZ_NAME.fullmatch(mz) or (mz.startswith("mass") and "inten" not in intensity):
+        return []
+    ids = [at for at, name in enumerate(layout.names) if role_of(name)[0] in ("subject", "spectrum", "file")]
+    more = [at for at, name in enumerate(layout.names) if role_of(name)[0] == "batch" or _REPLICATE.fullmatch(name)]
+    return ids and ids + more
 
 
 def _is_remark(cells: list[str]) -> bool:
@@ -76,24 +60,15 @@ def _is_remark(cells: list[str]) -> bool:
     return bool(REMARK.match(cells[0])) and (cells[0][0] != "#" or sum(map(is_number, cells)) < 2)
 
 
-def _peak_rows(reading: Reading, layout: _Layout) -> Iterator[Line]:
-    width = len(layout.names)
-    for number, raw in islice(enumerate(reading.rows(), 1), layout.number, None):
-        require(number < MAX_POINTS, f"is past the limit of {MAX_POINTS:,} rows of peaks.")
-        cells = [clean(cell) for cell in raw]
-        if not any(cells) or cells[:width] == layout.names or _is_remark(cells):
-            continue
-        if reading.separator and (any(cells[width:]) or len(cells) <= max(layout.mz, layout.intensity)):
-            raise RowError(f"row {number}: {len(cells)} cells under {width} headers.")
-        yield number, cells[:width] + [""] * (width - len(cells))
-
-
-def _samples(reading: Reading, layout: _Layout) -> tuple[list[_Sample], list[int]]:
+def _samples(reading: Reading, layout: PeakRows) -> tuple[list[_Sample], list[int]]:
     """Each spectrum with its peaks, and the columns that describe spectra and not peaks."""
     samples: dict[tuple[str, ...], _Sample] = {}
     own = set(range(len(layout.names))) - {layout.mz, layout.intensity}
-    for number, cells in _peak_rows(reading, layout):
-        key = tuple(cells[at] for at in layout.keys)
+    keys = _keys(layout)
+    cleaned = ((number, list(map(clean, cells))) for number, cells in layout.lines())
+    lines = ((number, cells) for number, cells in cleaned if any(cells) and not _is_remark(cells))
+    for number, cells in fitted(lines, layout.names, reading.separator, range(max(layout.mz, layout.intensity) + 1)):
+        key = tuple(cells[at] for at in keys)
         mz = lone_number(cells[layout.mz])
         if not any(key) or mz is None:
             raise RowError(f"row {number}: a peak needs the name of its sample and a number as its m/z.")
@@ -112,7 +87,7 @@ def _samples(reading: Reading, layout: _Layout) -> tuple[list[_Sample], list[int
     return list(samples.values()), sorted(own)
 
 
-def _rows(path: Path | None, reading: Reading, layout: _Layout) -> Iterator[list[str]]:
+def _rows(path: Path | None, reading: Reading, layout: PeakRows) -> Iterator[list[str]]:
     """Each row stands where it does in the file, with empty ones between."""
     samples, own = _samples(reading, layout)
     masses = sorted({mz for sample in samples for mz in sample.peaks})
@@ -132,10 +107,10 @@ def _rows(path: Path | None, reading: Reading, layout: _Layout) -> Iterator[list
         last = sample.number
 
 
-def _spectrum_names(path: Path, samples: list[_Sample], layout: _Layout) -> list[str]:
+def _spectrum_names(path: Path, samples: list[_Sample], layout: PeakRows) -> list[str]:
     """The names by which the file's reader knows these spectra."""
     known = sorted(scan.id for scan in open_contents(path).scans)
-    for at in layout.keys:
+    for at in _keys(layout):
         if sorted(names := [sample.cells[at] for sample in samples]) == known:
             return names
     raise InputError("no one column tells its spectra apart. Give each spectrum a name of its own under `spectrum`.")

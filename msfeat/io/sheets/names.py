@@ -78,7 +78,7 @@ def tidy_labels(cells: Sequence[str], rows: Sequence[int], notes: list[str]) -> 
         cells = ["" if cell in absent else cell for cell in cells]
     numbers = column_numbers(cells, rows) if all(is_number(cell) for cell in cells if cell) else None
     if numbers is None:
-        return unify(cells, "label", notes)
+        return unify(cells, "label", notes, lambda cell: spelling_key(cell).rstrip(".") or cell)
     cells = with_points(cells)
     values = {cell: value for cell, value in zip(cells, numbers, strict=True) if cell}
     return unify(cells, "label", notes, values.get)

@@ -7,12 +7,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import unquote
 
 from msfeat.io.source import RowError, listing
 
 SPECTRUM_ENDING = re.compile(r"\.(mzml|mzxml|mzdata|xml|txt|csv|tsv|tab|dat|asc|ascii|xy)(\.gz)?$", re.IGNORECASE)
 MAX_ZEROS = 8
 _ROOTED = re.compile(r"[a-z]:/|/|~/", re.IGNORECASE)
+# What stands before the path in a link, be that /home/a, C:/a or //server/a.
+_LINK = re.compile(r"file:(//localhost|//(?=/)|(?=/))(/(?=[a-z]:|//))?", re.IGNORECASE)
 
 
 def as_typed(folder: Path, file: str) -> Path:
@@ -87,6 +90,8 @@ class _Finder:
         """The files that `file` may mean. Only the best match of its folders is searched."""
         # Windows's "Copy as path" adds quotation marks.
         file = file.strip('"').replace("\\", "/")
+        if link := _LINK.match(file):
+            file = unquote(file[link.end() :])
         *parts, name = file.rstrip("/").split("/")
         if _ROOTED.match(file):
             if Path(file).is_absolute() and os.path.lexists(Path(file).parent):

@@ -7,9 +7,10 @@ from pathlib import Path
 from msfeat.errors import InputError
 from msfeat.io.sheets.cells import Reading
 from msfeat.io.sheets.columns import header_number
+from msfeat.io.sheets.grid import below_titles
+from msfeat.io.sheets.measures import MZ_NAME, PEAK_MEASURE
 from msfeat.io.sheets.numerals import is_number
 from msfeat.io.sheets.paths import SPECTRUM_ENDING
-from msfeat.io.sheets.turned import MZ_NAME, PEAK_MEASURE
 from msfeat.io.source import listing
 
 # A clinical spreadsheet seldom has this many columns that hold nothing but numbers.
@@ -23,15 +24,13 @@ class SpectrumFileError(InputError):
 
 def no_header(path: Path, ways: list[Reading]) -> InputError:
     """The refusal of a file in which no row names spectrum files or m/z values."""
-    heads = [[cells for _, cells in reading.head()] for reading in ways]
+    heads = [[cells for _, cells in below_titles(reading.head())] for reading in ways]
     if any(map(_is_spectrum, heads)):
         return SpectrumFileError(
             "has no header row of a sheet, and looks like a spectrum or peak list. `msfeat inspect` describes it, "
             "and `msfeat init FOLDER` drafts a sheet for a folder of such files. " + LONG_ADVICE
         )
-    rows = max(heads, key=lambda rows: max(map(len, rows[:3]), default=0), default=[])
-    header = max(rows[:3], key=lambda cells: sum(map(bool, cells)), default=[])
-    below = rows[rows.index(header) + 1 :] if header else []
+    header, *below = max(heads, key=lambda rows: max(map(len, rows[:3]), default=0), default=[]) or [[]]
     columns = [[cells[at] for cells in below if "".join(cells[at : at + 1])] for at in range(min(len(header), 100))]
     start = listing([name[:30] for name in header], 8)
     return InputError(

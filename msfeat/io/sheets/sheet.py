@@ -22,7 +22,7 @@ from msfeat.io.sheets.numerals import is_number
 from msfeat.io.sheets.paths import as_typed
 from msfeat.io.sheets.records import Roles, build_rows
 from msfeat.io.sheets.refusals import SpectrumFileError, no_header
-from msfeat.io.sheets.turned import TURNED, upright
+from msfeat.io.sheets.turned import upright
 from msfeat.io.source import RowError, listing, naming, row_numbers
 from msfeat.io.spectra.bruker import find_fids
 from msfeat.io.spectra.digests import file_digest
@@ -48,7 +48,7 @@ def read_study(sheet: Sheet, *, need_labels: bool = True, label: str | None = No
     try:
         study = _study(path, header, label, where)
     except InputError as error:
-        error.args = (f"{error}\n{TURNED}" if header.reading.turned else str(error),)
+        error.args = (f"{error}\n{header.reading.note}" if header.reading.turned else str(error),)
         raise
     if need_labels:
         require_labels(study)
@@ -152,7 +152,7 @@ def _roles(header: Header, entries: list[Entry], label: str | None, notes: list[
             roles["subject"] = 0
         others = [name or f"column {column + 1}" for column, name in filled.items() if column not in roles.values()]
         if others:
-            notes.append(f"These columns are not read as m/z: {listing(others)}.")
+            notes.append(f"These columns are read as facts about the samples, not as peaks: {listing(others)}.")
     return roles
 
 

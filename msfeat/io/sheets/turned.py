@@ -3,36 +3,56 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import dropwhile, zip_longest
+from itertools import dropwhile, takewhile
 
 from msfeat.io.sheets.cells import MAX_TITLE_ROWS, Line, Reading, clean
 from msfeat.io.sheets.columns import MIN_CLEAR_TABLE_COLUMNS, MIN_MZ, header_number, mz_columns, role_of
+from msfeat.io.sheets.grid import below_titles, fitted, has_row_names, named_width
+from msfeat.io.sheets.measures import MZ_NAME, PEAK_MEASURE
 from msfeat.io.sheets.numerals import MISSING, is_number
-from msfeat.io.source import RowError
 
-TURNED = "The table has its samples in columns, so a row in a message is a column of the file: row 2 is column B."
-MZ_NAME = re.compile(r"(row |substance[ .])?(m[/._ ]?z|mass)([ _.]?\(?(da|m/z)\)?)?", re.IGNORECASE)
-# The columns of one spectrum's peak list are no samples.
-PEAK_MEASURE = re.compile(r"(?<![a-z])(inten|abund|height|area|counts?\b|signal|int\b|s/?n$|a\.?i\b|i$)", re.IGNORECASE)
-# The m/z may follow a column or two of row numbers or names.
-MAX_AXIS_COLUMN = 2
+TURNED = "The table has its samples in columns, so a row in a message is a column of the file: row 2 is column {}."
+_PEAK_ID = re.compile(r"((peak|feature|row|cluster|index)[ _.]*)?(#|id|no\.?|number|name)?", re.IGNORECASE)
 
 
 def upright(reading: Reading, head: list[Line]) -> Reading | None:
     """The reading with rows and columns exchanged, if its m/z values run down a column."""
     if len(head) < 3:
         return None
-    unheaded = bool(reading.separator) and all(len(cells) == len(head[0][1]) + 1 and cells[-1] for _, cells in head[1:])
-    if unheaded:
-        head = [(head[0][0], ["", *head[0][1]]), *head[1:]]
-    widest = max(sum(map(bool, cells)) for _, cells in head)
-    head = list(dropwhile(lambda line: 2 * sum(map(bool, line[1])) <= widest, head))
-    starts = (cells[: MAX_AXIS_COLUMN + 1] for _, cells in head)
-    axis = next((at for cells in starts for at, cell in enumerate(cells) if MZ_NAME.fullmatch(cell)), 0)
-    if not head or not _runs_down([cells[axis:] or [""] for _, cells in head]):
+    unheaded = bool(reading.separator) and has_row_names(head[0][1], head[1:], any_names=True)
+    head = below_titles([(head[0][0], [""] * unheaded + head[0][1]), *head[1:]])
+    axis, start = _axis([cells for _, cells in head])
+    rows = [["".join(cells[axis : axis + 1]), *_samples(cells, axis, start)] for _, cells in head]
+    if _is_body_mass(head[0][1], axis) or not _runs_down(rows):
         return None
-    columns = cache(lambda: _columns(reading, head[0][0], axis, unheaded))
-    return Reading(lambda: map(list, columns()), reading.worksheet, turned=True, note=TURNED)
+    columns = cache(lambda: _columns(reading, head[0][0], axis, start, unheaded))
+    note = TURNED.format("B" if start == axis else "A, and the m/z is not counted")
+    return Reading(lambda: map(list, columns()), reading.worksheet, turned=True, note=note)
+
+
+def _axis(rows: list[list[str]]) -> tuple[int, int]:
+    """The column of the m/z, and how many columns left of it describe the peaks.
+
+    All do, unless samples stand there too. Then only the first may, as row numbers or names.
+    """
+    named = ((cells, at) for cells in rows for at, cell in enumerate(cells) if MZ_NAME.fullmatch(cell))
+    top, axis = next(named, ([], 0))
+    above = takewhile(lambda cells: not _is_mz(cells[axis]), (cells for cells in rows if len(cells) > axis))
+    labelled = any(all(cells[axis - 1 : axis + 1]) for cells in above if cells is not top)
+    if 2 * axis < named_width(top) and not labelled:
+        return axis, axis
+    leading = takewhile(lambda name: _PEAK_ID.fullmatch(name) or role_of(name)[0] == "subject", top[:axis])
+    return axis, len(list(leading))
+
+
+def _is_body_mass(top: list[str], axis: int) -> bool:
+    """Whether the column is the `mass` in a sheet of animals."""
+    is_mass = "".join(top[axis : axis + 1]).casefold() == "mass"
+    return is_mass and any(role_of(name)[0] and not _PEAK_ID.fullmatch(name) for name in top[:axis])
+
+
+def _samples(cells: list[str], axis: int, start: int) -> list[str]:
+    return cells[start:axis] + cells[axis + 1 :]
 
 
 def _is_mz(cell: str) -> bool:
@@ -75,35 +95,28 @@ def _likeness(numbers: Iterable[float]) -> tuple[bool, bool]:
     return any(number % 1 for number in numbers), min(numbers, default=0) >= 100
 
 
-def _columns(reading: Reading, top: int, axis: int, unheaded: bool) -> list[tuple[str, ...]]:
-    """The file's columns from its row `top` down. Those left of the m/z are empty, so that numbers stay true."""
-    lines = [
-        (number, [""] * (unheaded and number == top) + cells) for number, cells in reading.lines() if number >= top
-    ]
-    if reading.separator:
-        _check_widths(lines, axis)
-    rows = [cells[axis:] for _, cells in lines]
-    names = [next(filter(None, map(clean, reversed(cells[: axis + 1]))), "") for _, cells in lines]
-    samples = zip_longest(*(cells[1:] for cells in rows), fillvalue="")
+def _columns(reading: Reading, top: int, axis: int, start: int, unheaded: bool) -> list[tuple[str, ...]]:
+    """The file's columns from its row `top` down. The first `start` are empty, so that numbers stay true."""
+    (_, first), *lines = (line for line in reading.lines() if line[0] >= top)
+    first = [""] * unheaded + list(map(clean, first))
+    if not reading.separator:
+        first += [""] * (max(len(cells) for _, cells in lines) - len(first))
+    cut_short = range(start + 2, named_width(first))
+    rows = [first, *(cells for _, cells in fitted(lines, first, reading.separator, cut_short))]
+    names = [clean(cells[axis]) or _name_among(cells[:start]) for cells in rows]
+    samples = zip(*(_samples(cells, axis, start) for cells in rows), strict=True)
     peaks = [at for at, name in enumerate(names[:MAX_TITLE_ROWS]) if _is_mz(name)]
     kept = (() if _is_text([clean(cells[at]) for at in peaks]) else cells for cells in samples)
-    return [*[()] * axis, tuple(_headers(names)), *kept]
+    return [*[()] * start, tuple(_headers(names)), *kept]
+
+
+def _name_among(cells: list[str]) -> str:
+    return next((cell for cell in map(clean, reversed(cells)) if cell and not is_number(cell)), "")
 
 
 def _is_text(cells: list[str]) -> bool:
     """Whether a column holds remarks on the peaks, such as their names, and no sample."""
     return any(cell.casefold() not in MISSING for cell in cells) and not any(map(is_number, cells))
-
-
-def _check_widths(lines: list[Line], axis: int) -> None:
-    (top, header), *others = lines
-    named = max(column for column, name in enumerate(header) if clean(name)) + 1
-    for number, cells in others:
-        if any(map(clean, cells[len(header) :])) or (axis + 1 < len(cells) < named):
-            raise RowError(
-                f"row {number}: {len(cells)} cells, where row {top} has {named}. The file may be cut short, "
-                "or a cell may hold the separator."
-            )
 
 
 def _headers(names: list[str]) -> Iterator[str]:

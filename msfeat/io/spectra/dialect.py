@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from msfeat.errors import InputError
 from msfeat.io.limits import MAX_PREAMBLE_LINES
+from msfeat.io.sheets.measures import INTENSITY_WORD, MZ_WORD, candidates, named_columns, unit_da
 from msfeat.io.sheets.numerals import is_number, lone_number, proven_mark
 from msfeat.io.spectra.scan import NOT_MASSES
 from msfeat.io.spectra.unsupported import EXPORT
@@ -21,13 +22,8 @@ MAX_STRAY_LINES = 3
 
 _CELL = {mark: re.compile(rf'(?:^|[{mark}]) *("[^"]*" *|[^{mark}]*)') for mark in SEPARATORS[:-1]}
 _WORD = re.compile(r'"[^"]*"|[^ \t]+')
-_MZ_NAME = re.compile(r"(?<![a-z])(m[/._ ]?[zq]|mass[ea]?|moverz|k?da(lton)?s?)(?![a-z])", re.IGNORECASE)
-_INTENSITY_NAME = re.compile(r"(?<![a-z])(inten|abund|height|counts?\b|signal$|int\b|a\.?i\b|i$)", re.IGNORECASE)
 _OTHER_AXIS = re.compile(r"(?<![a-z])(time|tof|rt|wavelength|wavenumber|channel|index|bin)(?![a-z])", re.IGNORECASE)
 _UNKNOWN = f"holds no columns of m/z and intensity, and is in no other format that msfeat reads. {EXPORT}"
-# Where several headers name a mass or an intensity, these are the measured ones, best first.
-_EXACT_MZ = r"m[/._ ]?[zq]( *[(\[].*)?", r"(?!.*(area|error|width|theor|calc)).*"
-_EXACT_INTENSITY = r"(peak[ _])?int(ens(ity)?)?\.?", r"(?!.*(rel|%|^r\.)).*", ".*"
 
 
 @dataclass(frozen=True)
@@ -136,7 +132,7 @@ def _find_start(head: list[str], separator: str, width: int) -> tuple[int, list[
                 break
         elif start is None and len(cells) == width and _is_lost_point(cells, header):
             return number, _names(header, separator, width)
-        elif cells and (start is None or (_MZ_NAME.search(line) and not line.startswith("#"))):
+        elif cells and (start is None or (MZ_WORD.search(line) and not line.startswith("#"))):
             start, header = None, line
     if start is None:
         raise InputError(f"holds no m/z and intensity in its first {MAX_PREAMBLE_LINES} lines. {EXPORT}")
@@ -147,7 +143,7 @@ def _find_start(head: list[str], separator: str, width: int) -> tuple[int, list[
 
 def _is_lost_point(cells: list[str], header: str) -> bool:
     """Whether a line with one number is the first point, without its m/z, rather than one of the preamble."""
-    titled = _MZ_NAME.search(header) and _INTENSITY_NAME.search(header) and not re.search(r"^#|\d", header)
+    titled = MZ_WORD.search(header) and INTENSITY_WORD.search(header) and not re.search(r"^#|\d", header)
     lost = re.fullmatch(r"nan|inf|n/?a|#\S+[!?A]|", cells[0], re.IGNORECASE)
     return is_number(cells[-1]) and bool(titled or (lost and len(cells) == 2))
 
@@ -170,26 +166,9 @@ def _names(header: str, separator: str, width: int) -> list[str]:
     return []
 
 
-def unit_da(name: str) -> float:
-    """The unit of a column of masses with this header."""
-    return 1000.0 if re.search(r"(?<![a-z])kda(?![a-z])", name, re.IGNORECASE) else 1.0
-
-
-def named_columns(names: dict[int, str]) -> tuple[int, int] | None:
-    """The columns of m/z and intensity, if the headers leave no doubt."""
-    intensity = [column for column, name in names.items() if _INTENSITY_NAME.search(name)]
-    mz = [column for column, name in names.items() if _MZ_NAME.search(name) and column not in intensity]
-    best = []
-    for columns, ranks in ((mz, _EXACT_MZ), (intensity, _EXACT_INTENSITY)):
-        ranked = ([at for at in columns if re.fullmatch(rank, names[at], re.IGNORECASE)] for rank in ranks)
-        best.append(next(filter(None, ranked), []))
-    return (best[0][0], best[1][0]) if len(best[0]) == len(best[1]) == 1 else None
-
-
 def _pick_columns(header: list[str], filled: list[int]) -> tuple[int, int, bool]:
     names = {column: header[column] for column in filled} if header else {}
-    intensity = [column for column, name in names.items() if _INTENSITY_NAME.search(name)]
-    mz = [column for column, name in names.items() if _MZ_NAME.search(name) and column not in intensity]
+    mz, intensity = candidates(names)
     if len(filled) == 2:
         first, second = filled
         if mz == [second] or (intensity == [first] and not mz):

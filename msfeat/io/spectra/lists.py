@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -13,10 +12,12 @@ import numpy as np
 from msfeat.arrays import Floats
 from msfeat.errors import InputError
 from msfeat.io.limits import MAX_LIST_ROWS, MAX_SPECTRA
-from msfeat.io.sheets.cells import Line, Reading, clean, text_reading
+from msfeat.io.sheets.cells import MAX_TITLE_ROWS, TOTAL, Line, Reading, clean, text_reading
+from msfeat.io.sheets.grid import has_row_names
+from msfeat.io.sheets.measures import named_columns, unit_da
 from msfeat.io.sheets.numerals import MISSING, column_numbers, is_number
 from msfeat.io.source import RowError, naming
-from msfeat.io.spectra.dialect import SEPARATORS, named_columns, unit_da
+from msfeat.io.spectra.dialect import MAX_COLUMNS, SEPARATORS
 from msfeat.io.spectra.scan import Contents, Points, Scan, spot_in
 
 TABLE_FORMAT = "peaks in rows"
@@ -24,7 +25,7 @@ STACKED = (
     "holds several spectra one below another, and no column that tells them apart. "
     'Give it the headers "sample", "m/z" and "intensity", or save each spectrum in a file of its own.'
 )
-MAX_HEADER_LINE, HEAD_CHARACTERS = 50, 20_000
+HEAD_CHARACTERS = 20_000
 # Points in no order rise for two steps on average.
 MIN_RISING_RUN = 4
 
@@ -33,13 +34,13 @@ _SAMPLE = re.compile(
     r"[ _.]*(tag|name|id|#|no\.?|number)?",
     re.IGNORECASE,
 )
-_TOTAL = re.compile(r"(grand )?(total|sum|mean|average):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class PeakRows:
-    """A header and the lines below it. `keys` are the columns whose headers say that they name a sample."""
+    """The header in row `number`, and the lines below it. `keys` are the columns that name a sample."""
 
+    number: int
     names: list[str]
     mz: int
     intensity: int
@@ -84,7 +85,7 @@ class PeakRows:
             mz, intensity = cells[self.mz], cells[self.intensity]
             # A table that was melted from a wide one has rows for the peaks that a sample lacks.
             absent = len(raw) > self.intensity and intensity.casefold() in MISSING and self.keys
-            if cells[: self.width] == self.names or any(map(_TOTAL.fullmatch, cells[:2])) or (is_number(mz) and absent):
+            if cells[: self.width] == self.names or any(map(TOTAL.match, cells[:2])) or (is_number(mz) and absent):
                 continue
             if is_number(mz) and is_number(intensity) and not (footer or any(cells[self.width :])):
                 numbers.append(number)
@@ -128,19 +129,17 @@ def _ids(keys: list[tuple[str, ...]]) -> list[str]:
     return next((names for names in forms if len(set(names)) == len(keys)), [""] * len(keys))
 
 
-def _peak_rows(head: Reading, whole: Reading, least_width: int) -> PeakRows | None:
-    top = [(number, list(map(clean, cells))) for number, cells in islice(head.lines(), MAX_HEADER_LINE)]
-    for at, (number, names) in enumerate(top):
-        if sum(map(bool, names)) < least_width or any(map(is_number, names)):
+def peak_rows(head: Sequence[Line], whole: Reading, least_width: int) -> PeakRows | None:
+    """The rows of `whole`, if a line of its `head` names m/z and intensity among at least `least_width` columns."""
+    for at, (number, names) in enumerate(head):
+        if not least_width <= sum(map(bool, names)) <= MAX_COLUMNS or any(map(is_number, names)):
             continue
-        below = [cells for _, cells in top[at + 1 : at + 4]]
-        # R's write.table gives its row numbers no header.
-        if below and all(len(cells) == len(names) + 1 and cells[0] == str(i) for i, cells in enumerate(below, 1)):
-            names = ["", *names]
+        below = head[at + 1 : at + 4]
+        names = [""] * has_row_names(names, below, any_names=False) + names
         columns = named_columns(dict(enumerate(names)))
-        if columns and (not below or any(_fits(cells, names, columns, whole.separator) for cells in below)):
-            title = " ".join(cell for _, cells in top[:at] for cell in cells)
-            return PeakRows(names, *columns, partial(_lines_below, whole, number), title)
+        if columns and (not below or any(_fits(cells, names, columns, whole.separator) for _, cells in below)):
+            title = " ".join(cell for _, cells in head[:at] for cell in cells)
+            return PeakRows(number, names, *columns, partial(_lines_below, whole, number), title)
     return None
 
 
@@ -160,13 +159,12 @@ def _lines_below(reading: Reading, header: int) -> Iterator[Line]:
 
 def find_table(text: str) -> PeakRows | None:
     """The rows of `text`, if it has a header of three or more names with m/z and intensity among them."""
-    head = "\n".join(text[:HEAD_CHARACTERS].split("\n")[:MAX_HEADER_LINE])
+    head = "\n".join(text[:HEAD_CHARACTERS].split("\n")[:MAX_TITLE_ROWS])
     titles = [line for line in head.split("\n") if re.search("[a-df-z]", line, re.IGNORECASE)]
     for mark in SEPARATORS:
-        if any(line.count(mark) > 1 for line in titles):
-            with suppress(RowError):
-                if table := _peak_rows(text_reading(head, mark), text_reading(text, mark), 3):
-                    return table
+        top = text_reading(head, mark).head() if any(line.count(mark) > 1 for line in titles) else []
+        if table := peak_rows(top, text_reading(text, mark), 3):
+            return table
     return None
 
 
@@ -174,7 +172,7 @@ def parse_workbook(data: bytes) -> Contents:
     """The lists of every worksheet that has one. flexAnalysis gives each spot a worksheet, under its path."""
     from msfeat.io.sheets.workbook import worksheets
 
-    tables = {name: _peak_rows(Reading(rows), Reading(rows), 2) for name, rows in worksheets(data).items()}
+    tables = {name: peak_rows(Reading(rows).head(), Reading(rows), 2) for name, rows in worksheets(data).items()}
     found = {name: table for name, table in tables.items() if table}
     if not found:
         raise InputError('a workbook without a worksheet that has columns headed "m/z" and "intensity".')
