@@ -120,6 +120,11 @@ def test_the_mass_of_an_animal_is_no_axis(save, others, last):
     assert [row.other["mass"] for row in read_study(path).rows] == [str(250.5 + at) for at in range(6)]
 
 
+def test_nor_is_it_without_labels(save):
+    rows = [["id", "mass", *MZ], *([f"P{at}", 70.5 + at, *VALUES[at % 3]] for at in range(6))]
+    assert read_study(save("t.csv", text(rows)), need_labels=False).table.values[:3].tolist() == VALUES
+
+
 def test_a_sheet_from_write_table(save):
     rows = read_study(save("s.txt", '"file" "label"\n"1" "a b.txt" "x, y"\n"2" "c.txt" "z"\n')).rows
     assert [(row.file, row.label) for row in rows] == [("a b.txt", "x, y"), ("c.txt", "z")]

@@ -1,6 +1,7 @@
 """Peak lists in the layouts that laboratories have, and files whose own statements are wrong."""
 
 import base64
+import zipfile
 
 import numpy as np
 import pytest
@@ -90,6 +91,11 @@ def test_flexanalysis_has_a_worksheet_for_each_spot(tmp_path):
     book.save(tmp_path / "a.xlsx")
     assert_lists(tmp_path / "a.xlsx", ["S_0_A1_1", "S_0_A2_1"])
     assert describe(tmp_path / "a.xlsx")[-1] == "A3: empty"
+    with zipfile.ZipFile(tmp_path / "a.xlsx") as whole, zipfile.ZipFile(tmp_path / "b.xlsx", "w") as damaged:
+        for name in whole.namelist():
+            damaged.writestr(name, whole.read(name).replace(b"</row>", b"<", name.endswith("sheet3.xml")))
+    with pytest.raises(InputError, match="damaged"):
+        read(tmp_path / "b.xlsx")
 
 
 def test_flexanalysis_peaklist_xml(save):

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -46,10 +46,10 @@ class Reading:
         """The rows that hold anything, numbered as in a spreadsheet program."""
         return _tidy(self.rows)
 
-    def head(self) -> list[Line]:
-        """The first lines, cleaned, as far as they can be read this way."""
+    def head(self, *, strict: bool = False) -> list[Line]:
+        """The first lines, cleaned. Unless `strict`, only as far as they can be read this way."""
         lines: list[Line] = []
-        with suppress(InputError):
+        with nullcontext() if strict else suppress(InputError):
             for number, cells in islice(self.lines(), MAX_TITLE_ROWS):
                 lines.append((number, [clean(cell) for cell in cells[:MAX_HEAD_CELLS]]))
                 if len(lines) >= MIN_HEAD_ROWS and len(lines) * len(cells) > MAX_HEAD_CELLS:

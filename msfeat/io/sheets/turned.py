@@ -86,7 +86,8 @@ def _runs_down(rows: list[list[str]]) -> bool:
         return len(set(across)) < samples / 2
     if not across and corner and not MZ_NAME.fullmatch(corner):
         return _likeness(down)[0]
-    return bool(MZ_NAME.fullmatch(corner)) or _likeness(down) > _likeness(across)
+    named = MZ_NAME.fullmatch(corner) and not (across and corner.casefold() == "mass")
+    return bool(named) or _likeness(down) > _likeness(across)
 
 
 def _likeness(numbers: Iterable[float]) -> tuple[bool, bool]:

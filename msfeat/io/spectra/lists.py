@@ -172,7 +172,8 @@ def parse_workbook(data: bytes) -> Contents:
     """The lists of every worksheet that has one. flexAnalysis gives each spot a worksheet, under its path."""
     from msfeat.io.sheets.workbook import worksheets
 
-    tables = {name: peak_rows(Reading(rows).head(), Reading(rows), 2) for name, rows in worksheets(data).items()}
+    sheets = {name: Reading(rows) for name, rows in worksheets(data).items()}
+    tables = {name: peak_rows(sheet.head(strict=True), sheet, 2) for name, sheet in sheets.items()}
     found = {name: table for name, table in tables.items() if table}
     if not found:
         raise InputError('a workbook without a worksheet that has columns headed "m/z" and "intensity".')
