@@ -22,3 +22,7 @@ kernel = compiled(**_OPTIONS)
 
 # Called from kernels only, and cached as part of them.
 subroutine = njit(nogil=True, no_cpython_wrapper=True, **_OPTIONS)
+
+# A subroutine that has one caller, and is compiled as part of it. Numba optimizes a function anew with each of its
+# callers, so every level of calls that is folded away saves seconds of the first run.
+part = njit(inline="always", **_OPTIONS)

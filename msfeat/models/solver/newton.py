@@ -8,7 +8,7 @@ descent, this does not slow down on nearly equal columns.
 import numpy as np
 
 from msfeat.models.solver.dense import combine_rows, dot, mean_products, solve_lower, solve_upper
-from msfeat.models.solver.kernels import subroutine
+from msfeat.models.solver.kernels import part, subroutine
 from msfeat.models.solver.losses import LOGISTIC, SQUARE, fill_residuals
 from msfeat.models.solver.working_set import (
     ACTIVE,
@@ -58,7 +58,7 @@ def minimize(w: WorkingSet, l1: float, ridge: float) -> bool:
     return False
 
 
-@subroutine
+@part
 def _active_gradient(w: WorkingSet, l1: float, ridge: float) -> float:
     """Put the negative gradient into `step`, and return its largest entry per unit of column."""
     size = w.state[ACTIVE]
@@ -70,7 +70,7 @@ def _active_gradient(w: WorkingSet, l1: float, ridge: float) -> float:
     return worst
 
 
-@subroutine
+@part
 def _admit_violators(w: WorkingSet, l1: float, ridge: float, limit: float) -> bool:
     """Activate violating columns, worst first, if they would still violate after the pending step.
 
@@ -96,7 +96,7 @@ def _admit_violators(w: WorkingSet, l1: float, ridge: float, limit: float) -> bo
                 return True
 
 
-@subroutine
+@part
 def _worst_violator(w: WorkingSet, l1: float, limit: float) -> int:
     best, largest = -1, 0.0
     for p in range(w.state[ACTIVE], w.state[LOADED]):
@@ -108,7 +108,7 @@ def _worst_violator(w: WorkingSet, l1: float, limit: float) -> int:
     return best
 
 
-@subroutine
+@part
 def _take_step(w: WorkingSet, ridge: float) -> bool:
     """Move along the Newton direction. False if a coefficient reached zero and left the active set."""
     size = w.state[ACTIVE]
@@ -129,7 +129,7 @@ def _take_step(w: WorkingSet, ridge: float) -> bool:
     return True
 
 
-@subroutine
+@part
 def _search_line(w: WorkingSet, longest: float, descent: float, ridge: float) -> float:
     """Choose a step length by bisection on the slope, and move the scores and residuals there.
 

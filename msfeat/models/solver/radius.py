@@ -3,7 +3,7 @@
 import numpy as np
 
 from msfeat.models.solver.dense import dot, solve_lower
-from msfeat.models.solver.kernels import subroutine
+from msfeat.models.solver.kernels import part, subroutine
 from msfeat.models.solver.losses import SQUARE
 from msfeat.models.solver.newton import minimize
 from msfeat.models.solver.working_set import ACTIVE, LOADED, LOSS, ROWS, STALE, WorkingSet, refresh
@@ -14,7 +14,7 @@ _LARGEST_FALL = 0.4
 _NEGLIGIBLE_GAP = 1e-11
 
 
-@subroutine
+@part
 def solve(w: WorkingSet, penalty: float, largest: float, l1_share: float, radius: float) -> tuple[float, bool]:
     """Solve at `penalty`; with a positive `radius`, move the penalty towards the one that meets it.
 

@@ -11,7 +11,7 @@ import numpy as np
 from msfeat.arrays import Floats, Ints
 from msfeat.models.solver.batch import ROUNDING_MARGIN, Matrix
 from msfeat.models.solver.dense import dot
-from msfeat.models.solver.kernels import kernel, subroutine
+from msfeat.models.solver.kernels import kernel, part, subroutine
 from msfeat.models.solver.newton import minimize, tolerance
 from msfeat.models.solver.radius import constraint_value, solve
 from msfeat.models.solver.screening import (
@@ -93,7 +93,7 @@ def run_round(
             state.residual[fit, i] = w.residual[i]
 
 
-@subroutine
+@part
 def _advance(matrix: Matrix, goal: Goal, state: Position, trail: Trail, w: WorkingSet, screen: Screen, fit: int) -> int:
     """Alternate between checking and solving until the gradient is too old. Return the fit's next stage."""
     rows, reach, share, radius = w.state[ROWS], matrix.reach[fit], goal.l1_share, goal.radius[fit]

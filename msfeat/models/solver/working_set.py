@@ -7,7 +7,7 @@ import numpy as np
 from msfeat.arrays import Floats, Ints
 from msfeat.models.solver.batch import Matrix, read_column
 from msfeat.models.solver.dense import combine_rows, delete_row, dot, mean_products, solve_lower
-from msfeat.models.solver.kernels import subroutine
+from msfeat.models.solver.kernels import part, subroutine
 from msfeat.models.solver.losses import curvature_at, fill_residuals
 
 # Entries of WorkingSet.state: training rows, filled slots, active slots, whether the factor must be
@@ -107,7 +107,7 @@ def extend_factor(w: WorkingSet, place: int, ridge: float) -> bool:
     return pivot > floor
 
 
-@subroutine
+@part
 def factorize(w: WorkingSet, ridge: float) -> None:
     """Factor the Hessian of the active columns at the present scores."""
     for i in range(w.state[ROWS]):
@@ -117,7 +117,7 @@ def factorize(w: WorkingSet, ridge: float) -> None:
     w.state[STALE] = 0
 
 
-@subroutine
+@part
 def deactivate(w: WorkingSet, place: int) -> None:
     size, slot = w.state[ACTIVE], w.order[place]
     delete_row(w.factor, size, place)
