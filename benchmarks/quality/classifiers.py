@@ -86,7 +86,7 @@ def trial(population: Population, seed: int) -> dict[str, float]:
     found = TWO.measures(cv.scores().mean(axis=0), y, 0.5, doubt, design.clear)["auc"]
     every = np.arange(MOLECULES)
     wanted = PanelSettings(size=3 if population.markers == 3 else None, sensitivity=0.9)
-    panel = estimate_panel(PanelLearner(x, x, every, every[:0], every, design, wanted), cv, final.molecules, inflation)
+    panel = estimate_panel(PanelLearner(x, x, every, every[:0], every, design, wanted), cv, final, inflation)
     full, short, claimed = _linear(final, new), panel.model.linear(new)[0], panel.measures["auc"]
     area, panel_area = auc(full, truth > 0), auc(short, truth > 0)
     return {

@@ -33,6 +33,7 @@ class Tuned:
     """The model that a training set's inner folds chose, and its `scores`: targets x held-out subjects.
 
     `level`, `solutions` (one per target) and `molecules` are those of the best sparse model, whichever `kind` won.
+    `strength` is the size of each of those molecules' standardized coefficients.
     """
 
     kind: Kind
@@ -42,6 +43,14 @@ class Tuned:
     level: Level
     solutions: tuple[Solution, ...]
     molecules: Ints
+    strength: Floats
+
+
+def _selected(learner: Learner, solutions: tuple[Solution, ...]) -> tuple[Ints, Floats]:
+    columns = np.concatenate([np.zeros(0, int), *(one.columns for one in solutions)])
+    sizes = np.concatenate([np.zeros(0), *(np.abs(one.standardized) for one in solutions)])
+    molecules, place = np.unique(learner.features.column_molecule[columns], return_inverse=True)
+    return molecules, np.bincount(place, sizes)
 
 
 def _chosen(learner: Learner, found: dict[Kind, Contender], own: Folded) -> Tuned:
@@ -51,9 +60,8 @@ def _chosen(learner: Learner, found: dict[Kind, Contender], own: Folded) -> Tune
     scores = own.design.outcome.scores(scorer.linear(x.scored[~own.train]))
     plain = kind == "plain" or ("sparse" not in found and "plain" in found)
     sparse = found.get("plain" if plain else "sparse", found[kind])
-    columns = sparse.scorer.columns if sparse.solutions else np.zeros(0, int)
-    molecules = np.unique((learner.plain() if plain else learner).features.column_molecule[columns])
-    return Tuned(kind, scores, scorer, x.expansion, Level(sparse.level, plain), sparse.solutions, molecules)
+    selected = _selected(learner.plain() if plain else learner, sparse.solutions)
+    return Tuned(kind, scores, scorer, x.expansion, Level(sparse.level, plain), sparse.solutions, *selected)
 
 
 def _tune_task(learner: Learner, task: tuple[Bools, Seed]) -> list[Tuned]:

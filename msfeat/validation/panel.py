@@ -8,6 +8,7 @@ from msfeat.arrays import Bools, Floats, Ints
 from msfeat.models.ridge import ridge_coefficients, unit_scale
 from msfeat.study.design import Design
 from msfeat.validation.contenders import centered
+from msfeat.validation.nested import Tuned
 from msfeat.validation.scorer import Panel, ratios
 from msfeat.validation.settings import PanelSettings
 
@@ -16,6 +17,8 @@ SIZES = (1, 2, 3, 4, 5, 6, 8, 12)
 REFERENCE_CHOICE = 4
 # The prior on the coefficients is worth this many subjects. It keeps them finite, and hardly shrinks them.
 PRIOR_SUBJECTS = 1.0
+# That of a molecule which the sparse model did not select, as a share of the strongest.
+LEAST_STRENGTH = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,15 +46,19 @@ class PanelLearner:
         return sorted(size for size in {*SIZES, self.size or 1} if size >= self.named.size)
 
 
-def _forward(x: Floats, y: Floats, forced: int, count: int) -> list[int]:
-    """Forward selection for all targets at once, after the first `forced` columns."""
+def _forward(x: Floats, y: Floats, forced: int, count: int, credit: Floats) -> list[int]:
+    """Forward selection for all targets at once, after the first `forced` columns.
+
+    The first pick is the best alone. Later gains are weighed by each column's `credit`, since among many small gains
+    the largest is often chance, or that of a molecule which only shares a factor with a marker.
+    """
     z = x * unit_scale(x) / np.sqrt(len(x))
     products, left, errors = z.T @ y, np.sum(z**2, axis=0), np.sum(y**2, axis=0) + 1e-12
     chosen: list[int] = []
     basis = np.zeros((len(x), 0))
     for step in range(min(count, x.shape[1])):
         explained = (products**2 / errors / left.clip(1e-6)[:, None]).clip(max=1 - 1e-9)
-        gain = -np.log1p(-explained).sum(axis=1) * (left > 1e-6)
+        gain = -np.log1p(-explained).sum(axis=1) * (left > 1e-6) * (credit if step else 1)
         gain[chosen] = -1
         chosen.append(best := step if step < forced else int(gain.argmax()))
         new = (z[:, best] - basis @ (z[:, best] @ basis)) / np.sqrt(max(left[best], 1e-6))
@@ -76,19 +83,21 @@ def _references(steady: Floats, most: int) -> list[int]:
     return calm[chosen].tolist()
 
 
-def fit_panels(learner: PanelLearner, train: Bools, pool: Ints) -> list[Panel]:
+def fit_panels(learner: PanelLearner, train: Bools, sparse: Tuned) -> list[Panel]:
     """A panel for each of the learner's sizes, by least squares. Its scores lie around 0, uncalibrated.
 
-    Markers come from the `pool` of the training set's sparse model, unless that is too small for a given size.
+    Markers come from the training set's `sparse` model, unless that has too few for a given size.
     """
     adjustment, named = learner.design.adjustment.select(train), learner.named
     y = centered(learner.design.targets.T[train], adjustment)
     measured, corrected = learner.measured[train], learner.corrected[train]
-    pool = np.intersect1d(pool, learner.allowed)
+    pool = np.intersect1d(sparse.molecules, learner.allowed)
     if np.union1d(pool, named).size < (learner.size or 1):
         pool = learner.allowed
     pool = np.append(named, np.setdiff1d(pool, named))
-    markers = pool[_forward(centered(corrected[:, pool], adjustment), y, named.size, learner.sizes[-1])]
+    strength = np.bincount(sparse.molecules + 1, sparse.strength, measured.shape[1] + 1)[1:][pool]
+    credit = (strength / (strength.max() or 1) + LEAST_STRENGTH) ** 2
+    markers = pool[_forward(centered(corrected[:, pool], adjustment), y, named.size, learner.sizes[-1], credit)]
     steady = np.setdiff1d(learner.steady, markers[: learner.size])
     references = steady[_references(measured[:, steady], learner.settings.references)]
     x = centered(ratios(corrected, markers, references), adjustment)

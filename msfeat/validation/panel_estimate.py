@@ -4,19 +4,19 @@ from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
-from msfeat.arrays import Bools, Floats, Ints
+from msfeat.arrays import Bools, Floats
 from msfeat.outcomes.measures import Estimate, Uncertainty
 from msfeat.study.design import Design
 from msfeat.tables import Columns, as_columns
 from msfeat.validation.contenders import stretch
 from msfeat.validation.cutoff import cut_off
-from msfeat.validation.nested import CrossValidation, pooled
+from msfeat.validation.nested import CrossValidation, Tuned, pooled
 from msfeat.validation.panel import PanelLearner, fit_panels
 from msfeat.validation.scorer import Panel
 from msfeat.validation.settings import PanelSettings
 
 # Unless its size is given, a panel is the smallest whose held-out scores correlate this share as well as the best.
-ENOUGH_CORRELATION = 0.95
+ENOUGH_CORRELATION = 0.97
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +67,8 @@ def _size(raw: Floats, design: Design, learner: PanelLearner) -> int:
     """The place among the learner's sizes, from repeats x targets x sizes x subjects of held-out scores."""
     if learner.size:
         return learner.sizes.index(learner.size)
-    merit = np.mean([stretch(own, design)[1] for own in raw], axis=0)
+    side_by_side = np.concatenate(list(raw), axis=1)
+    merit = stretch(side_by_side, design)[1].reshape(len(raw), -1).mean(axis=0)
     return int(np.argmax(merit >= ENOUGH_CORRELATION * merit.max()))
 
 
@@ -87,9 +88,9 @@ def _measures(design: Design, scores: Floats, threshold: float, inflation: float
     return {name: Estimate(*np.mean([astuple(one[name]) for one in each], axis=0).tolist()) for name in each[0]}
 
 
-def _final(learner: PanelLearner, raw: Floats, pool: Ints, folds: int) -> Panel:
+def _final(learner: PanelLearner, raw: Floats, sparse: Tuned, folds: int) -> Panel:
     design, at = learner.design, _size(raw, learner.design, learner)
-    model = fit_panels(learner, np.ones(len(design), bool), pool)[at]
+    model = fit_panels(learner, np.ones(len(design), bool), sparse)[at]
     # It has seen one fold more than the panels that were tested, and needs that much less shrinking.
     shares = np.append(np.full(len(raw), (folds - 1) / len(raw)), 1)
     scores = np.stack([*raw[:, :, at], model.linear(learner.measured)], axis=1)
@@ -98,19 +99,19 @@ def _final(learner: PanelLearner, raw: Floats, pool: Ints, folds: int) -> Panel:
     return replace(model.rescaled(found.slope, found.offset), cut_off=cut)
 
 
-def estimate_panel(learner: PanelLearner, cv: CrossValidation, pool: Ints, inflation: float) -> EstimatedPanel:
+def estimate_panel(learner: PanelLearner, cv: CrossValidation, sparse: Tuned, inflation: float) -> EstimatedPanel:
     """Each fold chooses and fits its own panel, and takes its size, calibration and cut-off from the other folds."""
     design, outcome = learner.design, learner.design.outcome
     trains, folds = cv.trains.reshape(-1, len(design)), cv.trains.shape[1]
-    fits = [fit_panels(learner, train, tuned.molecules) for train, tuned in zip(trains, cv.tuned, strict=True)]
+    fits = [fit_panels(learner, train, tuned) for train, tuned in zip(trains, cv.tuned, strict=True)]
     tested = (learner.measured[~train] for train in trains)
     raw = _gathered(
         cv.trains, [np.stack([one.linear(x) for one in fit], 1) for fit, x in zip(fits, tested, strict=True)]
     )
-    model, linear, margins, chosen = _final(learner, raw, pool, folds), [], [], []
+    model, linear, margins, chosen = _final(learner, raw, sparse, folds), [], [], []
     for i, train in enumerate(trains):
         own, others = raw[i // folds], design.select(train)
-        at = _size(own[None][..., train], others, learner)
+        at = _size(raw[..., train], others, learner)
         calibration = _calibration(own[:, at : at + 1, train], others, learner.settings)
         linear.append(calibration.apply(own[:, at, ~train]))
         margins.append(linear[-1] - calibration.cut)

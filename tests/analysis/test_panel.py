@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -103,7 +104,8 @@ def test_a_folds_panel_knows_nothing_of_its_held_out_subjects():
     first = PanelLearner(x, x, every, every[:0], every, Design(TWO, y, batch), PanelSettings(size=4))
     other = np.where(train[:, None], x, 9 * x)
     second = replace(first, measured=other, corrected=other, design=Design(TWO, np.where(train, y, 1 - y), batch))
-    one, two = (fit_panels(learner, train, every)[3].linear(x) for learner in (first, second))
+    sparse = SimpleNamespace(molecules=every, strength=np.ones(150))
+    one, two = (fit_panels(learner, train, sparse)[3].linear(x) for learner in (first, second))
     assert one == pytest.approx(two)
 
 

@@ -152,7 +152,7 @@ def fit_all(learner: Learner, seed: int, workers: Workers) -> Tuned:
     if final.solutions:
         return final
     (sparse,) = tune(replace(learner, only="sparse"), everyone, (seed, FINAL), workers)
-    return replace(final, level=sparse.level, solutions=sparse.solutions, molecules=sparse.molecules)
+    return replace(sparse, kind=final.kind, scores=final.scores, scorer=final.scorer, expansion=final.expansion)
 
 
 def fit_classifier(measured: Measured, layout: Layout, recipe: Recipe, workers: Workers) -> Classifier:
@@ -164,7 +164,7 @@ def fit_classifier(measured: Measured, layout: Layout, recipe: Recipe, workers: 
     tuned = fit_all(learner, seed, workers)
     test = permutation_test(learner, s.permutations, (seed, PERMUTE), workers)
     workers.announce("Choosing a panel")
-    panel = estimate_panel(for_panel, cv, tuned.molecules, test.inflation)
+    panel = estimate_panel(for_panel, cv, tuned, test.inflation)
     tuned = replace(tuned, scorer=at_prevalence(tuned.scorer, design, s.prevalence))
     final = Final(**vars(tuned), panel_scorer=at_prevalence(panel.model, design, s.prevalence))
     return Classifier(learner, mz, peak, final, cv, test, panel)
