@@ -20,12 +20,15 @@ def _targets(listed: Columns, outcome: Outcome) -> Ints:
     return np.argmax(np.array(each, str) == listed["higher_in"], axis=0)
 
 
-def replication_table(listed: Columns, effects: Effects, p: Floats, outcome: Outcome, valid: bool) -> Columns:
-    """A row for each molecule that the discovery `listed`. `effects` and `p` are of all molecules, in the new subjects.
+def replication_table(
+    listed: Columns, molecule: Ints, effects: Effects, p: Floats, outcome: Outcome, valid: bool
+) -> Columns:
+    """A row for each molecule that the discovery `listed`.
 
-    A study that is not `valid` replicates nothing.
+    `molecule` is its place in `effects` and `p`, which are of the new subjects. A study that is not `valid`
+    replicates nothing.
     """
-    molecule, target = listed["molecule"] - 1, _targets(listed, outcome)
+    target = _targets(listed, outcome)
     change, low, high = (values[target, molecule] for values in (effects.estimate, effects.low, effects.high))
     q = benjamini_hochberg(p[molecule])
     same_side = np.where(listed[EFFECT[0]] > 0, low > 0, high < 0)

@@ -48,6 +48,11 @@ def check(
     targets: Targets = None,
     table_scale: TableScale = None,
     skip_unreadable: Skip = False,
+    panel_size: PanelSize = None,
+    panel_mz: PanelMz = None,
+    sensitivity: Sensitivity = None,
+    specificity: Specificity = None,
+    prevalence: Prevalence = None,
     seed: RunSeed = None,
     jobs: Jobs = None,
 ) -> None:

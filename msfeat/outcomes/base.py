@@ -19,6 +19,10 @@ Clear = Callable[[Floats], Floats] | None
 """Takes the nuisances out of subjects x columns, if there are any. Performance then leaves out what they predict."""
 
 
+def cleared_rows(rows: Floats, clear: Clear) -> Floats:
+    return clear(rows.T).T if clear else rows
+
+
 class Outcome(ABC):
     """A kind of outcome. It holds no subject's value, so a model can store it; those are the argument `y`.
 
@@ -33,6 +37,11 @@ class Outcome(ABC):
     # The losses that suit the targets, the usual one first.
     losses: ClassVar[tuple[Loss, ...]]
     classes: tuple[str, ...] = ()
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The labels that it knows, in their order. None where a label is a number."""
+        return self.classes
 
     @abstractmethod
     def parse(self, labels: Sequence[str]) -> Values:

@@ -122,12 +122,6 @@ class Classes(Outcome):
         areas = [auc(score, positive, within, weights) for score, positive, weights in each]
         return float(np.nanmean(areas)) if np.isfinite(areas).any() else np.nan
 
-    def _confusion(self, scores: Floats, y: Values, threshold: float) -> Ints:
-        """True classes x predicted classes."""
-        count = len(self.classes)
-        cells = y.astype(int) * count + _predicted(scores, threshold)
-        return np.bincount(cells, minlength=count**2).reshape(count, count)
-
     def measures(
         self, scores: Floats, y: Values, threshold: float, doubt: Uncertainty, clear: Clear = None
     ) -> dict[str, Estimate]:
@@ -155,7 +149,7 @@ class Classes(Outcome):
         return {
             "roc": from_rows([row for one in each for row in curves.roc_rows(*one, doubt.inflation)]),
             "calibration": from_rows([row for one in each for row in curves.calibration_rows(*one)]),
-            "confusion": curves.confusion_table(self._confusion(scores, y, threshold), self.classes),
+            "confusion": curves.confusion(y.astype(int), _predicted(scores, threshold), self.classes),
         } | ({"classes": from_rows(self._each_class(scores, y, doubt, clear))} if len(scores) > 1 else {})
 
     def _each_class(self, scores: Floats, y: Values, doubt: Uncertainty, clear: Clear) -> list[TableRow]:

@@ -46,6 +46,10 @@ def calibration_rows(score: Floats, positive: Bools, weights: Floats, name: str)
     ]
 
 
+def confusion(true: Ints, predicted: Ints, classes: tuple[str, ...]) -> Columns:
+    return confusion_table(np.bincount(true * len(classes) + predicted, minlength=len(classes) ** 2), classes)
+
+
 def confusion_table(counts: Ints, classes: tuple[str, ...]) -> Columns:
     """From true classes x predicted classes to a row per cell."""
     return {

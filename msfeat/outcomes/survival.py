@@ -8,8 +8,8 @@ import numpy as np
 from msfeat.arrays import Floats, Ints, codes
 from msfeat.io.sheets.numerals import to_number
 from msfeat.outcomes import hazards
-from msfeat.outcomes.base import Clear, Outcome, Values
-from msfeat.outcomes.measures import Z_95, Estimate, Uncertainty, score_interval
+from msfeat.outcomes.base import Clear, Outcome, Values, cleared_rows
+from msfeat.outcomes.measures import Z_95, Estimate, Uncertainty
 from msfeat.tables import Columns, from_rows
 
 MIN_EVENTS, MIN_SUBJECTS = 10, 16
@@ -58,37 +58,29 @@ class Survival(Outcome):
 
     def calibrate(self, held_out: Floats, y: Values, clear: Clear) -> tuple[Floats, Floats, Floats]:
         """By Cox's model of each level's scores, whose partial likelihood is the loss."""
-        risks, scores = hazards.RiskSets(y), _cleared(held_out[0], clear)
+        risks, scores = hazards.RiskSets(y), cleared_rows(held_out[0], clear)
         slope = risks.fit(scores, hazards.SLOPE_PRIOR_SD)[0].clip(hazards.MIN_SLOPE)
         return slope[None], -slope[None] * held_out.mean(axis=-1), risks.loss(slope[:, None] * scores) / len(y)
 
     def performance(self, scores: Floats, y: Values, clear: Clear = None, within: Ints | None = None) -> float:
         """Harrell's concordance, of what the nuisances do not explain of the scores."""
-        right, pairs = hazards.concordance(_cleared(scores, clear)[0], y, within)
-        return float(right.sum() / pairs.sum()) if pairs.any() else np.nan
+        return hazards.c_index(cleared_rows(scores, clear)[0], y, within)
 
     def measures(
         self, scores: Floats, y: Values, threshold: float, doubt: Uncertainty, clear: Clear = None
     ) -> dict[str, Estimate]:
-        own = _cleared(scores, clear)
-        right, pairs = hazards.concordance(own[0], y)
-        index = right.sum() / pairs.sum() if pairs.any() else np.nan
-        # Each pair is counted for both its subjects. The variance is taken to shrink towards 0 and 1 as a share's does.
-        variance = 4 * np.sum((right - index * pairs) ** 2) / max(float(pairs.sum()), 1) ** 2
-        per_share = max(variance / max(index * (1 - index), 1e-9), 0.1 / max(int(np.sum(y > 0)), 1))
+        own = cleared_rows(scores, clear)
         (slope,), (error,) = hazards.RiskSets(y).fit(own / max(own.std(), 1e-12))
         reach = Z_95 * error * doubt.inflation**0.5
         return {
-            "c_index": score_interval(
-                index, lambda c: doubt.inflation * per_share * c * (1 - c) + doubt.refit_variance
-            ),
+            "c_index": hazards.c_index_interval(own[0], y, doubt),
             "hazard_ratio": Estimate(*np.exp(slope + np.array([0, -reach, reach]))),
         }
 
     def curves(
         self, scores: Floats, y: Values, threshold: float, doubt: Uncertainty, clear: Clear = None
     ) -> dict[str, Columns]:
-        own = _cleared(scores, clear)[0]
+        own = cleared_rows(scores, clear)[0]
         third = np.searchsorted(np.quantile(own, [1 / 3, 2 / 3]), own)
         rows = [
             {"group": RISK_GROUPS[i]} | row for i in np.unique(third) for row in hazards.kaplan_meier(y[third == i])
@@ -100,13 +92,9 @@ class Survival(Outcome):
 
     def effect_columns(self, log2: Floats, y: Values, clear: Clear) -> Columns:
         """The hazard ratio for twice the amount."""
-        slope, error = hazards.RiskSets(y).fit(_cleared(log2.T, clear))
+        slope, error = hazards.RiskSets(y).fit(cleared_rows(log2.T, clear))
         ends = {"": 0, "_low": -Z_95, "_high": Z_95}
         return {f"hazard_ratio{end}": np.exp((slope + z * error).clip(-50, 50)) for end, z in ends.items()}
 
     def higher_in(self, change: Floats, target: Ints) -> list[str]:
         return ["high risk" if value > 0 else "low risk" for value in change]
-
-
-def _cleared(rows: Floats, clear: Clear) -> Floats:
-    return clear(rows.T).T if clear else rows

@@ -69,6 +69,27 @@ def _continuous(outcome: Outcome, column: str) -> Wording:
     )
 
 
+def _stages(outcome: Outcome, column: str) -> Wording:
+    numbered = [f"{label} ({number})" for number, label in enumerate(outcome.labels, 1)]
+    return Wording(
+        title=f"stages from {short(outcome.labels[0], 30)} to {short(outcome.labels[-1], 30)}",
+        described=f"the ordered stages {listed(numbered)}",
+        outcome="the stage",
+        noun="stage",
+        group="stage",
+        contrast="per stage",
+        effect_is="from one stage to the next",
+        points_to="a later stage",
+        figures=("predicted_observed",),
+        adjusted="The AUC counts only the part of the scores that they do not explain.",
+        ordered=True,
+        per_unit=" per stage",
+        calibration="It was fitted to the stages' numbers, its scores were spread like those on the inner folds, and "
+        "the nearest stage was predicted. The AUC is the share of pairs of subjects in different stages that the "
+        "score puts in order. Molecules were tested for a linear trend across the stages.",
+    )
+
+
 def _survival(outcome: Outcome, column: str) -> Wording:
     return Wording(
         title="the time to an event",
@@ -89,6 +110,7 @@ def _survival(outcome: Outcome, column: str) -> Wording:
 
 WORDINGS: dict[str, Callable[[Outcome, str], Wording]] = {
     "classes": _classes,
+    "stages": _stages,
     "continuous": _continuous,
     "survival": _survival,
 }

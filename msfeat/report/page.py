@@ -83,7 +83,7 @@ def _flags(candidates: list[TableRow]) -> dict[str, str]:
 
 def confusion_counts(view: View) -> list[list[int]]:
     table = view.table("confusion")
-    return table["subjects"].reshape(len(view.classes), -1).tolist() if table else []
+    return table["subjects"].reshape(len(view.groups), -1).tolist() if table else []
 
 
 def _tables(view: View) -> dict[str, Any]:

@@ -63,6 +63,7 @@ MEASURES = {
     "hazard_ratio": ("Hazard ratio", "Per SD of the held-out score"),
     "rmse": ("Root mean squared error", "Typical error, in the outcome's units"),
     "accuracy": ("Accuracy", "Share of all subjects classified correctly"),
+    "within_one_stage": ("Within one stage", "Share of subjects given their own stage or the next one"),
     "sensitivity": ("Sensitivity", "Share of positive subjects who test positive"),
     "specificity": ("Specificity", "Share of negative subjects who test negative"),
     "positive_predictive_value": ("Positive predictive value", "Share of positive tests that are right"),

@@ -196,7 +196,7 @@ class Analysis:
                 "verdict": self.verdict.kind,
                 "reason": self.verdict.reason,
                 "positive": self.recipe.study.positive,
-                "classes": self.outcome.classes,
+                "classes": self.outcome.labels,
                 **vars(self.counts),
                 **dict.fromkeys(("auc", "auc_low", "auc_high")) | flat_measures(p.measures),
                 "p_value": p.test.p_value,

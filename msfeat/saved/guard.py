@@ -1,6 +1,6 @@
 """What a model knows of the subjects that it was trained for."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -16,6 +16,10 @@ FAULTS = (
     "it lacks molecules on which the score rests",
     "it is like none of the model's classes",
 )
+OTHER_POWER = "its amounts are on another scale than the model's, as roots, squares or other logarithms are"
+# The limit of `Guard.power` is this many times that of nearly all training spectra. It always allows a contrast that
+# is a third higher or a quarter lower, as on another plate.
+POWER_SHARE, POWER_MARGIN, LEAST_POWER_LIMIT = 0.97, 1.5, 0.3
 
 
 def profiles(dictionary: Dictionary, amounts: Floats) -> tuple[Floats, Bools]:
@@ -49,9 +53,9 @@ class Guard:
     """Tells how unusual a new spectrum is. It holds only means over several subjects.
 
     `centers` are the mean `profiles` of groups of like outcome, and `variance` is that within the groups. `common`
-    weighs the molecules by how seldom they are absent, and the two rows of `importance` by their part in the model
-    and in its panel; each sums to 1. `limits` has an entry for each of FAULTS. `label` and `merged` say how the run
-    read its labels.
+    weighs the molecules by how seldom they are absent, and the rows of `importance` by their part in the model
+    and in its panel; each sums to 1. `limits` has an entry for each of FAULTS, and `power_limit` is that of
+    `power`. `label` and `merged` say how the run read its labels.
     """
 
     centers: Floats
@@ -62,6 +66,7 @@ class Guard:
     limits: Floats = field(default_factory=lambda: np.full(len(FAULTS), np.inf))
     label: str | None = None
     merged: dict[str, tuple[str, ...]] | None = None
+    power_limit: float = np.inf
 
     @property
     def spread(self) -> Floats:
@@ -69,10 +74,28 @@ class Guard:
         varied = self.variance[self.variance > 0]
         return np.sqrt(self.variance + (np.median(varied) if varied.size else 1))
 
+    def _nearest(self, x: Floats) -> Floats:
+        z, centers = x / self.spread, self.centers / self.spread
+        return self.centers[np.argmin((centers**2).sum(axis=1) - 2 * z @ centers.T, axis=1)]
+
     def residuals(self, x: Floats) -> Floats:
         """Rows x molecules in units of `spread`, from the nearest center."""
-        z, centers = x / self.spread, self.centers / self.spread
-        return z - centers[np.argmin((centers**2).sum(axis=1) - 2 * z @ centers.T, axis=1)]
+        return (x - self._nearest(x)) / self.spread
+
+    def power(self, x: Floats, absent: Bools, logged: bool) -> Floats:
+        """Each row's amounts as a power of the usual ones, as the size of its logarithm: 0.69 for roots or squares."""
+        both, weights = np.array([x, self._nearest(x)]), self.common * ~absent
+        if not logged:
+            weights, both = weights * (both > 0).all(axis=0), np.log(both.clip(1e-30))
+        weights = weights / weights.sum(axis=1, keepdims=True).clip(1e-30)
+        own, usual = both - np.vecdot(both, weights)[..., None]
+        slope = (np.vecdot(weights * usual, own) + 1e-12) / (np.vecdot(weights * usual, usual) + 1e-12)
+        return np.abs(np.log(slope.clip(0.01, 100)))
+
+    def with_power_limit(self, dictionary: Dictionary, amounts: Floats) -> "Guard":
+        """From the training spectra. One slope each is too little to overfit, so none is held out."""
+        usual = np.quantile(self.power(*profiles(dictionary, amounts), dictionary.logged), POWER_SHARE)
+        return replace(self, power_limit=max(POWER_MARGIN * float(usual), LEAST_POWER_LIMIT))
 
     def _mixture(self, x: Floats) -> Floats:
         """In the space that tells the groups apart, a member points to its own, however weak its spectrum is."""
@@ -87,3 +110,12 @@ class Guard:
         pattern = _unlikeness(*(one - one.mean(axis=1, keepdims=True) for one in (x, self.centers)))
         lacking = absent @ self.common, (absent @ self.importance.T).max(axis=1)
         return np.column_stack([distance, pattern, _evenness(x), *lacking, self._mixture(x)])
+
+    def judge(self, dictionary: Dictionary, amounts: Floats) -> tuple[Floats, list[str]]:
+        """How unusual each spectrum is, with 1 at the limit, and what is wrong with it if it lies beyond."""
+        x, absent = profiles(dictionary, amounts)
+        power = self.power(x, absent, dictionary.logged) / self.power_limit
+        ratios = self.measures(x, absent) / self.limits
+        # Noise and blanks have no contrast either, so the scale is blamed last.
+        worst = np.where(ratios.max(axis=1) > 1, ratios.argmax(axis=1), len(FAULTS))
+        return np.maximum(ratios.max(axis=1), power), [(*FAULTS, OTHER_POWER)[i] for i in worst]

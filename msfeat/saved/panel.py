@@ -71,6 +71,9 @@ class PanelResult:
         lines += [line for target in outcome.target_names for line in self._sum(target, outcome)]
         several = ", divided by the sum of that over the classes" * (len(outcome.target_names) > 1)
         lines.append(f"score = 1 / (1 + exp(-L)){several}" if outcome.classes else "score = L")
+        if outcome.labels and not outcome.classes:
+            numbered = ", ".join(f"{number} is {label}" for number, label in enumerate(outcome.labels, 1))
+            lines.append(f"stage = the nearest of: {numbered}")
         return lines + [f"positive if score >= {self.cut_off:.5g}"] * bool(np.isfinite(self.cut_off))
 
     def summary(self, outcome: Outcome) -> dict[str, object]:

@@ -11,6 +11,7 @@ from msfeat.dictionary.dictionary import Dictionary
 from msfeat.outcomes.base import Outcome
 from msfeat.preprocess.align import nearest
 from msfeat.preprocess.blocks import Plan
+from msfeat.saved.assay import Assay
 from msfeat.saved.guard import Guard
 from msfeat.validation.features import Expansion
 from msfeat.validation.scorer import Panel, Scorer
@@ -33,7 +34,8 @@ class Predictor:
     """A calibrated linear model on a subject's molecule levels or channels.
 
     `full` is the tuned model. `panel` is a `Panel`, or in the first release a sparser model of the same columns.
-    `trained_on` holds a hash of each training spectrum, so that none passes for a new one.
+    `trained_on` holds a hash of each training spectrum, so that none passes for a new one. A panel has no `assay`
+    if it needs the whole spectrum for its normalization.
     """
 
     plan: Plan
@@ -48,6 +50,7 @@ class Predictor:
     trained_on: NDArray[np.str_]
     averaged: Literal["levels", "amounts"] = "levels"
     guard: Guard | None = None
+    assay: Assay | None = None
 
     def _inputs(self, amounts: Floats, channels: Floats, subject: Ints) -> Floats:
         if self.source != "molecules":

@@ -15,6 +15,7 @@ from msfeat.notes import Note
 from msfeat.outcomes.classes import Classes
 from msfeat.outcomes.continuous import Continuous
 from msfeat.outcomes.measures import Estimate
+from msfeat.outcomes.stages import Stages
 from msfeat.outcomes.survival import Survival
 from msfeat.preprocess.align import PeakList
 from msfeat.preprocess.peak_lists import PeakListPlan
@@ -23,6 +24,7 @@ from msfeat.preprocess.rules import Rules
 from msfeat.preprocess.settings import PreprocessSettings
 from msfeat.recipe import Recipe
 from msfeat.saved import analysis, quality
+from msfeat.saved.assay import Assay
 from msfeat.saved.exhibits import Exhibits
 from msfeat.saved.guard import Guard
 from msfeat.saved.panel import PanelResult, SubjectAmounts
@@ -36,6 +38,7 @@ from msfeat.validation.settings import FeatureSettings, PanelSettings, Validatio
 TYPES: dict[str, type] = {
     "predictor": Predictor,
     "predictor.guard": Guard,
+    "predictor.assay": Assay,
     "plan.profile": ProfilePlan,
     "plan.peak_list": PeakListPlan,
     "plan.rules": Rules,
@@ -52,6 +55,7 @@ TYPES: dict[str, type] = {
     "scorer.panel": Panel,
     "outcome.classes": Classes,
     "outcome.continuous": Continuous,
+    "outcome.stages": Stages,
     "outcome.survival": Survival,
     "recipe": Recipe,
     "recipe.study": StudySettings,

@@ -32,12 +32,13 @@ class Shift:
 
 @dataclass(frozen=True, eq=False)
 class Validated:
-    """`claimed` holds the measures that the discovery gave for this model."""
+    """`claimed` holds the measures that the discovery gave for this model. An `assay` had only its columns."""
 
     discovery: Analysis
     sheet: str
     sheet_sha256: str
     panel: bool
+    assay: bool
     counts: Counts
     verdict: Verdict
     claimed: dict[str, Estimate]
@@ -68,13 +69,14 @@ class Validated:
                 "verdict": self.verdict.kind,
                 "reason": self.verdict.reason,
                 "positive": self.discovery.recipe.study.positive,
-                "classes": outcome.classes,
+                "classes": outcome.labels,
                 **vars(self.counts),
                 **dict.fromkeys(("auc", "auc_low", "auc_high")) | flat_measures(self.performance.measures),
                 "measure": outcome.measure,
                 "unadjusted": self.performance.unadjusted,
                 "threshold": self.performance.threshold,
                 "panel": self.panel,
+                "assay": self.assay,
                 **flat_measures({"discovery": self.claimed[outcome.measure]}),
                 "discovery_verdict": self.discovery.verdict.kind,
                 "markers": self.markers["mz"].size,

@@ -22,11 +22,9 @@ _CONTROL = re.compile(
 _CASE = re.compile(r"r|mrsa|vre|resistant|non.?susceptible|\w*\++", re.IGNORECASE)
 
 
+_UNAFFECTED = ("control", "healthy", "normal", "none")
 _GRADES = (
-    "control",
-    "healthy",
-    "normal",
-    "none",
+    *_UNAFFECTED,
     "benign",
     "early",
     "low",
@@ -43,6 +41,15 @@ _GRADES = (
 _ROMAN = {
     numeral: value for value, numeral in enumerate(("i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x"), 1)
 }
+_NUMERAL = f"({'|'.join(_ROMAN)})"
+_SCALES = (
+    rf"{_NUMERAL}[abc]?",
+    rf"stage[ _-]?({_NUMERAL}|\d)[abc]?",
+    rf"grade[ _-]?({_NUMERAL}|\d)[abc]?",
+    "mild|moderate|severe|critical",
+    "(low|intermediate|medium|moderate|high)([ _-](grade|risk))?",
+    "(early|intermediate|late|advanced)([ _-]stage)?",
+)
 
 
 def _rank(word: str) -> tuple[int, float, str]:
@@ -57,6 +64,17 @@ def in_order(labels: Iterable[str]) -> list[str]:
     """Stages by their numbers, Roman ones too, and grades from `healthy` to `critical`; other words by the alphabet."""
     words = re.compile(r"(?:^-)?[0-9]+(?:\.[0-9]+)?|[^\W\d_]+")
     return sorted(labels, key=lambda label: ([_rank(word) for word in words.findall(label.casefold())], label))
+
+
+def are_stages(labels: Sequence[str]) -> bool:
+    """Whether three or more labels are plainly the steps of one scale, in their order, after one control at most.
+
+    Bare digits are not, since they may be codes. Nor is `normal` a control beside `low`: it lies in the middle.
+    """
+    names = [label.casefold() for label in labels]
+    if len(names) < 3 or list(labels) != in_order(labels) or {"normal", "low"} <= set(names):
+        return False
+    return any(all(re.fullmatch(scale, name) for name in names[names[0] in _UNAFFECTED :]) for scale in _SCALES)
 
 
 def class_members(labels: Sequence[str], asked: Sequence[str], merged: Members) -> dict[str, tuple[str, ...]]:

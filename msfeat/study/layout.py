@@ -8,6 +8,7 @@ from msfeat.errors import require
 from msfeat.outcomes.base import Outcome
 from msfeat.outcomes.classes import Classes
 from msfeat.outcomes.continuous import Continuous
+from msfeat.outcomes.stages import Stages
 from msfeat.outcomes.survival import Survival
 from msfeat.study.batches import Batches
 from msfeat.study.design import Design
@@ -20,6 +21,8 @@ def outcome_of(labels: Sequence[str], s: StudySettings) -> Outcome:
     if s.outcome in ("continuous", "survival"):
         return Survival() if s.outcome == "survival" else Continuous()
     ordered = [name for name in s.classes or in_order(set(labels)) if name in labels]
+    if s.outcome == "stages":
+        return Stages(tuple(ordered))
     return Classes(tuple(sorted(ordered, key=lambda name: name == s.positive)))
 
 

@@ -8,7 +8,7 @@ from typing import Literal
 class StudySettings:
     """What is compared. See docs/recipes.md."""
 
-    outcome: Literal["classes", "continuous", "survival"] | None = None
+    outcome: Literal["classes", "stages", "continuous", "survival"] | None = None
     positive: str | None = None
     classes: tuple[str, ...] = ()
     covariates: tuple[str, ...] = ()

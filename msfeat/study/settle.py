@@ -13,7 +13,7 @@ from msfeat.io.sheets.sheet import require_labels
 from msfeat.io.source import listing, naming
 from msfeat.notes import Exclusion
 from msfeat.study.covariates import covariate_values
-from msfeat.study.labels import Members, class_members, relabelled, usual_positive
+from msfeat.study.labels import Members, are_stages, class_members, relabelled, usual_positive
 from msfeat.study.rare import rare_classes, require_no_ids
 from msfeat.study.rows import Row, Study
 from msfeat.study.settings import StudySettings
@@ -21,6 +21,7 @@ from msfeat.study.settings import StudySettings
 MAX_NUMERIC_CLASSES = 5
 # Past these shares, the subjects that have every covariate no longer stand for the study, or for their class.
 MAX_INCOMPLETE, MAX_INCOMPLETE_OF_CLASS = 0.25, 0.5
+_OR_STAGES = ' If they are steps of one scale, study.outcome = "stages" in a recipe finds a trend more easily.'
 
 Reasons = list[Exclusion | None]
 
@@ -62,6 +63,13 @@ def _outcome_kind(study: Study, labels: Sequence[str], s: StudySettings, notes: 
         require(s.positive is None and not s.classes, "a survival outcome has no classes; --where chooses rows.")
         notes.append("The outcome is the time to an event, from the columns `time` and `event`.")
         return replace(s, outcome="survival")
+    if s.outcome == "stages" or (s.outcome is None and are_stages(labels)):
+        require(s.positive is None, "--positive needs two classes. Choose or merge them with --classes.")
+        notes.append(
+            f"The labels are stages in the order {', '.join(labels)}, so molecules are tested for a trend. To seek "
+            'those that mark one stage alone, set study.outcome = "classes" in a recipe.'
+        )
+        return replace(s, outcome="stages")
     text = [label for label in labels if to_number(label, ".") is None]
     many_numbers = len(labels) - len(text) > MAX_NUMERIC_CLASSES
     if s.outcome == "continuous" or (many_numbers and s.outcome is None):
@@ -74,7 +82,7 @@ def _outcome_kind(study: Study, labels: Sequence[str], s: StudySettings, notes: 
         require_no_units(labels)
     require_no_ids(study.rows)
     if not text:
-        notes.append(f"The {len(labels)} numeric labels were taken as classes.")
+        notes.append(f"The {len(labels)} numeric labels were taken as classes." + _OR_STAGES * (len(labels) > 2))
     notes += [
         f'"{label}" is compared as a class. If these are no subjects, give them the `role` {role} in the sheet.'
         for label in labels
@@ -120,7 +128,7 @@ def _incomplete(study: Study, s: StudySettings, notes: list[str]) -> dict[str, E
     A value that is filled in, even with an indicator, adjusts for nothing: among those subjects the covariate would
     still link a molecule to the outcome.
     """
-    group = {row.subject: row.label * (s.outcome == "classes") for row in study.rows}
+    group = {row.subject: row.label * (s.outcome in ("classes", "stages")) for row in study.rows}
     known = {name: covariate_values(study, name) for name in s.covariates}
     lacks = {one: names for one in group if (names := ", ".join(name for name in known if one not in known[name]))}
     if not lacks:

@@ -50,7 +50,7 @@ def _selected(learner: Learner, solutions: tuple[Solution, ...]) -> tuple[Ints, 
     columns = np.concatenate([np.zeros(0, int), *(one.columns for one in solutions)])
     sizes = np.concatenate([np.zeros(0), *(np.abs(one.standardized) for one in solutions)])
     molecules, place = np.unique(learner.features.column_molecule[columns], return_inverse=True)
-    return molecules, np.bincount(place, sizes)
+    return molecules, np.bincount(place, sizes).astype(float)
 
 
 def _chosen(learner: Learner, found: dict[Kind, Contender], own: Folded) -> Tuned:

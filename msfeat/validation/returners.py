@@ -12,6 +12,8 @@ MIN_MOLECULES, MIN_SUBJECTS = 20, 8
 TWIN_GAP, TWIN_SHARE = 5.0, 0.25
 # Namesakes are the same people if they are this many SD more alike than strangers, and that is no chance.
 NAMESAKE_SD, NAMESAKE_Z = 1.0, 4.0
+# Strangers hardly ever agree this well in so many molecules.
+MIN_COPY_MOLECULES, COPY_LOG2 = 4, 0.003
 
 
 def likeness(old: Floats, new: Floats, old_group: Ints, new_group: Ints) -> Floats:
@@ -32,6 +34,17 @@ def has_twin(alike: Floats, molecules: int) -> Bools:
     if molecules < MIN_MOLECULES or min(alike.shape) < MIN_SUBJECTS:
         return np.zeros(len(alike), bool)
     return np.diff(np.sort(alike, axis=1)[:, -2:])[:, 0] > TWIN_GAP
+
+
+def is_copy(old: Floats, new: Floats) -> Bools:
+    """Which new subjects have the very ratios of an old one, from too few log2 amounts to know twins by.
+
+    A training row that was cut down to a panel's columns no longer has its fingerprint.
+    """
+    if not MIN_COPY_MOLECULES <= old.shape[1] < MIN_MOLECULES:
+        return np.zeros(len(new), bool)
+    old, new = (one - one.mean(axis=1, keepdims=True) for one in (old, new))
+    return np.array([np.abs(old - row).max(axis=1).min() < COPY_LOG2 for row in new])
 
 
 def many_twins(twins: Bools, old: int) -> bool:

@@ -21,6 +21,7 @@ from msfeat.workflow.stages.calibrate import calibrate
 from msfeat.workflow.stages.controls import measured_rows
 from msfeat.workflow.stages.layout import lay_out
 from msfeat.workflow.stages.measure import Measured, cache_folder, measure
+from msfeat.workflow.stages.panel import panel_learner
 from msfeat.workflow.stages.selection import Selection, select_rows, without_rare_classes
 
 
@@ -67,7 +68,7 @@ def _check_spectra(cohort: Cohort, skip_unreadable: bool, found: Check) -> None:
 
 def _sizes(design: Design, members: np.ndarray) -> str:
     group, names = design.outcome.groups(design.y)
-    form = '{} labelled "{}"' if design.outcome.classes else "{} with values from {}"
+    form = '{} labelled "{}"' if design.outcome.labels else "{} with values from {}"
     return ", ".join(form.format(np.sum(group[members] == i), name) for i, name in enumerate(names))
 
 
@@ -84,6 +85,8 @@ def _check_design(selection: Selection, measured: Measured, found: Check) -> Non
     found.add(selection.notes + layout.notes)
     if layout.verdict:
         found.warnings.append(f"The verdict will be {layout.verdict.kind}. {layout.verdict.reason}")
+    if (named := panel_learner(measured, layout, selection.recipe).named).size:
+        found.design.append(f"Named for the panel: m/z {listing([f'{mz:g}' for mz in measured.dictionary.mz[named]])}")
 
 
 def check(
@@ -99,9 +102,8 @@ def check(
         lenient = replace(recipe, study=replace(recipe.study, skip_unreadable=True))
         measured = measure(selection.study if selection else measured_rows(study), lenient, blocks, workers)
         _check_spectra(measured.cohort, recipe.study.skip_unreadable, found)
-        found.add(
-            list(calibrate(measured, [row for row in study.rows if not row.exclude], recipe.markers.calibrants).notes)
-        )
+        calibrated = calibrate(measured, [row for row in study.rows if not row.exclude], recipe.markers.calibrants)
+        found.add(list(calibrated.notes))
         if selection:
-            _check_design(*without_rare_classes(selection, measured), found)
+            _check_design(*without_rare_classes(selection, calibrated.measured), found)
     return found

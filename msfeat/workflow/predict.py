@@ -24,6 +24,7 @@ from msfeat.study.reading import read_like
 from msfeat.study.rows import Study
 from msfeat.study.settings import StudySettings
 from msfeat.tables import Columns
+from msfeat.workflow.stages.assay import as_assay
 from msfeat.workflow.stages.newcomers import COLLISION, find_returners, in_training, is_known, sources_for, training_ids
 from msfeat.workflow.stages.scoring import Judged, judge, range_notes, score_subjects
 
@@ -67,7 +68,8 @@ def _returning(
     names, subject = qc.number_subjects(judged.rows, judged.reasons)
     ids = table["subject"][usable].tolist()
     log2 = group_means(model.dictionary.log2(judged.amounts), subject)[first_codes([*names, *ids])[len(names) :]]
-    found = find_returners(discovery, ids, log2, model.outcome.parse(table["label"][usable].tolist()))
+    y = model.outcome.parse(table["label"][usable].tolist())
+    found = find_returners(discovery, ids, log2, model.dictionary.mz, y)
     if found.many or found.namesakes:
         notes.append(
             "These spectra look like new ones of the training subjects, so no measure of performance is given."
@@ -122,6 +124,7 @@ def predict_with(
     The `discovery` knows the training subjects. Their IDs mean nothing here if these are `other_people`.
     """
     study, trained = _study(inputs, model), training_ids(discovery, other_people)
+    model, study = (panel and as_assay(model, study)) or (model, study)
     with workers.in_processes() as processes:
         parts = list(processes.map(partial(_measure, model), in_blocks(sources_for(model, study)), "Scoring spectra"))
     rows, records = study.rows, [record for part in parts for record in part[0]]

@@ -25,6 +25,7 @@ from msfeat.study.rows import Row, Study
 from msfeat.study.settings import StudySettings
 from msfeat.workflow.options import Names, recipe_with
 from msfeat.workflow.result import Result, load
+from msfeat.workflow.stages.assay import as_assay
 from msfeat.workflow.stages.confirm import confirm
 from msfeat.workflow.stages.external import measure_external, without_returners
 from msfeat.workflow.stages.measure import cache_folder
@@ -91,14 +92,14 @@ def _known_labels(study: Study, discovery: Analysis) -> tuple[Study, list[tuple[
     """The rows whose label the model knows, spelled as it does; and the others."""
     require_labels(study)
     outcome = discovery.outcome
-    spelling = {row.label: [*spelled(row.label, outcome.classes), row.label][0] for row in study.rows}
+    spelling = {row.label: [*spelled(row.label, outcome.labels), row.label][0] for row in study.rows}
     study = replace(study, rows=tuple(replace(row, label=spelling[row.label]) for row in study.rows))
     y = outcome.parse([row.label for row in study.rows])
     known = is_known(y)
     require(
         len(np.unique(y[known], axis=0)) > 1,
         f"{study.source}: a validation needs subjects of different outcomes that the model knows"
-        + f" ({listing(outcome.classes)})" * bool(outcome.classes)
+        + f" ({listing(outcome.labels)})" * bool(outcome.labels)
         + f". The sheet has: {listing(sorted(set(spelling) - {''}))}. `msfeat predict` needs no labels.",
     )
     others = study.only((~known).tolist()).rows
@@ -149,6 +150,7 @@ def validate(
     study = read_like(
         sheet, replace(discovery.recipe.study, label=own.label or discovery.recipe.study.label), own.where
     )
+    model, study = (panel and as_assay(run.model, study)) or (run.model, study)
     selection = _select(study, discovery, own)
     trained = training_ids(discovery, other_people)
     if other_people:
@@ -160,9 +162,9 @@ def validate(
         cache_folder(None, None) as blocks,
         open_workers(jobs, None, progress) as workers,
     ):
-        new = measure_external(selection.study, run.model, selection.recipe, trained, panel, blocks, workers)
+        new = measure_external(selection.study, model, selection.recipe, trained, panel, blocks, workers)
         new = without_returners(discovery, new, selection)
-        found = confirm(discovery, run.model, selection, new, panel, workers)
+        found = confirm(discovery, model, selection, new, panel, workers)
         validation = Validation(found, None if output is None else Path(output))
         if staging is not None:
             workers.announce("Writing the report")

@@ -1,6 +1,7 @@
 """A panel that could become an assay."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -129,5 +130,8 @@ def test_named_masses_are_marked_and_the_rest_is_chosen(quick):
     ],
 )
 def test_an_impossible_panel_is_refused(options, message):
-    with pytest.raises(msfeat.InputError, match=message):
-        msfeat.run(table(30, 0).assign(stage=list("abc") * 10), jobs=1, **options)
+    sheet = table(30, 0).assign(stage=list("abc") * 10)
+    with pytest.raises(msfeat.InputError, match=message) as refused:
+        msfeat.run(sheet, jobs=1, **options)
+    with suppress(msfeat.InputError):
+        assert msfeat.check(sheet, jobs=1, **options).problems == [str(refused.value)]

@@ -62,12 +62,14 @@ def validated(run, tmp_path_factory):
     "change",
     [
         np.log2,
+        np.sqrt,
+        np.square,
         lambda x: np.random.default_rng(0).uniform(0, x.max(), x.shape),
         lambda x: np.where(np.isin(np.arange(MZ.size), MARKERS), np.nan, x),
         lambda x: x * (MZ < 2800),
         lambda x: x[:, ::-1],
     ],
-    ids=["logarithms", "noise", "empty markers", "cut off", "other peaks"],
+    ids=["logarithms", "roots", "squares", "noise", "empty markers", "cut off", "other peaks"],
 )
 def test_wrong_input_gets_no_score_and_no_class(run, change):
     found = run.predict(changed(NEW, change), jobs=1)
@@ -302,6 +304,55 @@ def test_a_panel_has_its_own_cut_off_and_needs_its_references(run):
     assert list(found.predictions.status[:2]) == ["out of range: it lacks a reference molecule of the panel", "ok"]
     assert found.summary["threshold"] == panel.cut_off
     assert found.summary["discovery"] == panel.measures["auc"].value
+
+
+def own_columns(run, frame):
+    return frame[["subject", "label", *map(str, run.panel.mz)]]
+
+
+@pytest.mark.parametrize(
+    ("scale", "wrong"), [(np.asarray, np.log2), (np.log2, np.asarray), (np.log2, np.log10)], ids=["linear", "log", "10"]
+)
+def test_a_panel_needs_only_its_own_columns(quick, scale, wrong):
+    run = msfeat.run(changed(TRAIN, scale), recipe=quick, panel_size=3, jobs=1)
+    new, whole = own_columns(run, changed(NEW, scale)), run.predict(changed(NEW, scale), panel=True, jobs=1)
+    for table in (new, own_columns(run, changed(NEW, lambda x: scale(100 * x)))):
+        found = run.predict(table, panel=True, jobs=1).score.dropna()
+        assert len(found) >= 97
+        assert list(found) == pytest.approx(list(whole.score[found.index]), abs=1e-4)
+    for table in (own_columns(run, changed(NEW, wrong)), new.assign(**dict.fromkeys(new.columns[2:5], np.nan))):
+        assert run.predict(table, panel=True, jobs=1).score.notna().mean() <= 0.05
+    with pytest.raises(InputError, match=f"1 of the panel's columns are missing: m/z {new.columns[2]}"):
+        run.predict(new.drop(columns=new.columns[2]), panel=True, jobs=1)
+    with pytest.raises(InputError, match=r"the model's columns.*--panel"):
+        run.predict(new, jobs=1)
+
+
+def test_an_assay_is_validated_and_its_training_rows_are_not_new(run):
+    whole, found = (msfeat.validate(run, one, panel=True, jobs=1) for one in (NEW, own_columns(run, NEW)))
+    assert (found.verdict, found.summary["assay"], whole.summary["assay"]) == ("signal", True, False)
+    assert found.auc == pytest.approx(whole.auc, abs=0.01)
+    both = found.markers.merge(whole.markers, on=["mz", "molecule", "replicated"])
+    assert len(both) == len(found.markers) > 1
+    assert list(both.log2_fold_change_x) == pytest.approx(list(both.log2_fold_change_y), abs=0.1)
+    with pytest.raises(InputError, match="near twins"):
+        msfeat.validate(run, own_columns(run, TRAIN).assign(subject=NEW.subject[:60]), panel=True)
+
+
+def test_an_assay_of_like_heights_must_keep_its_unit(quick):
+    run = msfeat.run(changed(TRAIN, lambda x: 900 * x / HEIGHT), recipe=quick, panel_size=3, jobs=1)
+    new = changed(NEW, lambda x: 900 * x / HEIGHT)
+    assert run.predict(own_columns(run, new), panel=True, jobs=1).score.notna().mean() >= 0.95
+    with pytest.raises(InputError, match=r"cannot tell another unit.*typical value is 9\d\d"):
+        run.predict(own_columns(run, changed(new, np.sqrt)), panel=True, jobs=1)
+
+
+def test_the_panel_of_a_run_on_spectra_scores_a_table(result, study):
+    table = pd.read_csv(result.folder / "subject_amounts.csv")
+    columns = pd.read_csv(result.folder / "panel.csv", dtype={"column": str}).column
+    found = result.predict(table[["subject", *columns]], panel=True, jobs=1).set_index("subject").score
+    expected = result.predict(study[0] / "samples.csv", panel=True, jobs=1).set_index("subject").score
+    assert list(found) == pytest.approx(list(expected[found.index]), abs=0.005)
 
 
 def test_a_stated_prevalence_carries_over(quick):

@@ -1,4 +1,4 @@
-"""The time to an event as the outcome, and stages in their order."""
+"""The time to an event as the outcome."""
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,6 @@ import msfeat
 from benchmarks.quality.survival import c_index, cohort
 from benchmarks.traps.trial import RECIPE
 from msfeat.outcomes import hazards
-from msfeat.study.labels import in_order
 
 
 @pytest.fixture
@@ -80,24 +79,3 @@ def test_time_with_status_asks():
 def test_few_events_are_too_small():
     table = cohort(0, 0)[0][:40].assign(event=(np.arange(40) < 6) * 1)
     assert msfeat.run(table, recipe=RECIPE).verdict == "too_small"
-
-
-@pytest.mark.parametrize(
-    "stages",
-    [
-        ["healthy", "I", "IIa", "IIb", "IV", "V", "IX"],
-        ["stage 2", "stage 9", "stage 10"],
-        ["mild", "moderate", "severe"],
-        ["low", "medium", "high"],
-        ["-1", "2", "10"],
-    ],
-)
-def test_stages_keep_their_order(stages):
-    assert in_order(stages[::-1]) == stages
-
-
-def test_classes_keep_the_order_in_which_they_are_named():
-    table = cohort(0, 0)[0][:30].drop(columns=["time", "event"]).assign(label=["high", "low", "medium"] * 10)
-    assert msfeat.run(table, recipe=RECIPE).summary["classes"] == ["low", "medium", "high"]
-    named = ["medium", "high", "low"]
-    assert msfeat.run(table, recipe=RECIPE, classes=named).summary["classes"] == named

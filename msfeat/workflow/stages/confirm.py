@@ -8,10 +8,12 @@ from msfeat.arrays import Floats, first_codes, group_means
 from msfeat.biomarkers.discovery import discover
 from msfeat.biomarkers.effects import estimate_effects
 from msfeat.biomarkers.replication import replication_table
+from msfeat.dictionary.dictionary import Dictionary
 from msfeat.dictionary.normalize import with_trend
 from msfeat.notes import Note
 from msfeat.outcomes.measures import Estimate, Uncertainty
 from msfeat.parallel.workers import Workers
+from msfeat.preprocess.align import nearest
 from msfeat.saved.analysis import Analysis, Counts
 from msfeat.saved.predictor import Predictor
 from msfeat.saved.validation import Shift, Tested, Validated
@@ -72,21 +74,26 @@ def _verdict(layout: Layout, found: Estimate, claimed: Estimate) -> Verdict:
     return Verdict("signal", f"{told}: better than chance, and {gap} the {claimed.value:.2f} of the discovery.")
 
 
+def _is_assay(discovery: Analysis, dictionary: Dictionary) -> bool:
+    return dictionary.main.size < discovery.markers.molecules["mz"].size
+
+
 def _markers(discovery: Analysis, measured: Measured, layout: Layout, panel: bool, workers: Workers) -> Columns:
-    """The discovery's supported molecules, and those of its panel, under the discovery's own test."""
+    """The discovery's supported molecules, and those of its panel, under its own test; if they were measured."""
     dictionary, design, s = measured.dictionary, layout.design, discovery.recipe.markers
     spectra, means = measured.amounts[measured.cohort.kept], layout.removed.corrected_means
     levels, seed = means(dictionary.levels(spectra)), (discovery.recipe.seed, TESTS)
-    tests = discover(
-        levels, measured.subject_amounts, dictionary, design, s.permutations, seed, workers, s.shared_factors
-    )
+    factors = s.shared_factors and not _is_assay(discovery, dictionary)
+    tests = discover(levels, measured.subject_amounts, dictionary, design, s.permutations, seed, workers, factors)
     log2 = means(dictionary.log2(spectra)) - tests.log_scale[:, None] / (1 if dictionary.logged else np.log(2))
     effects = estimate_effects(log2, design, design.outcome.effect_unit(design.y))
     known = discovery.markers.molecules
-    listed = take(known, known["supported"] | (known["in_panel"] & panel))
+    measures = np.isin(np.arange(known["mz"].size), nearest(known["mz"], dictionary.mz))
+    listed = take(known, (known["supported"] | (known["in_panel"] & panel)) & measures)
     listed = take(listed, np.lexsort((-listed["statistic"], listed["q_value"])))
-    table = replication_table(listed, effects, tests.p_value, design.outcome, layout.verdict is None)
-    return table | take(design.outcome.effect_columns(log2, design.y, design.clear), table["molecule"] - 1)
+    place = nearest(dictionary.mz, listed["mz"])
+    table = replication_table(listed, place, effects, tests.p_value, design.outcome, layout.verdict is None)
+    return table | take(design.outcome.effect_columns(log2, design.y, design.clear), place)
 
 
 def _medians(qc: Columns) -> dict[str, float]:
@@ -95,7 +102,7 @@ def _medians(qc: Columns) -> dict[str, float]:
 
 
 def _shift(discovery: Analysis, model: Predictor, new: External, qc: Columns) -> Shift:
-    before, now = _medians(discovery.overview.qc), _medians(qc)
+    before, now = _medians(discovery.overview.qc), {} if _is_assay(discovery, model.dictionary) else _medians(qc)
     rows = [{"measure": name, "discovery": before[name], "validation": now[name]} for name in before if name in now]
     moved = cohort_shift(model, new.judged)
     molecules = {"mz": model.dictionary.mz, "shift_sd": moved.molecules} if moved.molecules.size else {}
@@ -133,6 +140,7 @@ def confirm(
         sheet=selection.study.source.name,
         sheet_sha256=selection.study.sha256,
         panel=panel,
+        assay=_is_assay(discovery, model.dictionary),
         counts=Counts(len(design), int(cohort.kept.sum()), batches, paired, design.adjustment.names),
         verdict=_verdict(layout, performance.measures[measure], claimed[measure]),
         claimed=claimed,

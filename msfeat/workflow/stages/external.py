@@ -132,7 +132,9 @@ def without_returners(discovery: Analysis, new: External, selection: Selection) 
     """Leave out the near twins of training subjects, and refuse a cohort whose spectra show it to be those people."""
     measured, cohort, source = new.measured, new.measured.cohort, selection.study.source
     log2 = group_means(measured.dictionary.log2(measured.amounts), cohort.subject)
-    found = find_returners(discovery, cohort.subjects, log2, discovery.outcome.parse(cohort.labels))
+    found = find_returners(
+        discovery, cohort.subjects, log2, measured.dictionary.mz, discovery.outcome.parse(cohort.labels)
+    )
     require(
         not found.namesakes,
         f"{source}: the {found.namesakes} subjects who have the ID of a training subject also have much the same "

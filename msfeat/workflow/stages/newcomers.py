@@ -17,7 +17,7 @@ from msfeat.saved.analysis import Analysis
 from msfeat.saved.predictor import Predictor
 from msfeat.study.replicates_names import without_mark
 from msfeat.study.rows import Row, Study, Table
-from msfeat.validation.returners import has_twin, likeness, many_twins, same_namesakes
+from msfeat.validation.returners import has_twin, is_copy, likeness, many_twins, same_namesakes
 
 COLLISION = "If other people merely have the same IDs, pass --other-people."
 
@@ -27,17 +27,28 @@ def is_known(y: Values) -> Bools:
     return np.isfinite(y.reshape(len(y), -1).sum(axis=1))
 
 
-def _matched(study: Study, table: Table, plan: Plan) -> Table:
-    """The table under the model's own headers. A column and its match must be each other's nearest."""
-    s, column = plan.settings, nearest(table.mz, plan.mz)
+def table_reach(plan: Plan) -> Floats:
+    """How far in Da a table's column may lie from each of the plan's."""
+    s = plan.settings
     reach = column_widths(plan.mz, s.tolerance_ppm) / (1 if s.tolerance_ppm else 2)
-    close = np.abs(table.mz[column] - plan.mz) <= np.maximum(reach, 1e-6 * plan.rules.least_tolerance_ppm * plan.mz)
-    absent = ~close | (nearest(plan.mz, table.mz[column]) != np.arange(column.size))
+    return np.maximum(reach, 1e-6 * plan.rules.least_tolerance_ppm * plan.mz)
+
+
+def match_columns(table: Table, mz: Floats, reach: Floats) -> tuple[Ints, Bools]:
+    """The table's column for each m/z, and which have none. A column and its match must be each other's nearest."""
+    column = nearest(table.mz, mz)
+    return column, (np.abs(table.mz[column] - mz) > reach) | (nearest(mz, table.mz[column]) != np.arange(mz.size))
+
+
+def _matched(study: Study, table: Table, plan: Plan) -> Table:
+    """The table under the model's own headers."""
+    s, reach = plan.settings, table_reach(plan)
+    column, absent = match_columns(table, plan.mz, reach)
     require(
         not absent.any(),
         f"{study.source}: {absent.sum()} of the model's columns are missing, such as "
         f"{listing([f'{mz:g}' for mz in plan.mz[absent][:5]])}. Each needs a column within about "
-        f"{1e6 * np.median(reach / plan.mz):.0f} ppm.",
+        f"{1e6 * np.median(reach / plan.mz):.0f} ppm. With --panel, those of the panel are enough.",
     )
     # Columns beyond the model's range stay, since they are part of the fingerprint of a training row.
     mz, wanted = table.mz.copy(), (table.mz < (s.mz_min or 0)) | (table.mz > (s.mz_max or np.inf))
@@ -99,12 +110,14 @@ def _training_amounts(discovery: Analysis) -> tuple[Floats, Ints]:
     return discovery.markers.candidate_log2, listed[listed > 0] - 1
 
 
-def find_returners(discovery: Analysis, ids: Sequence[str], log2: Floats, y: Values) -> Returners:
-    """From the new subjects' amounts of every molecule, whatever their IDs are said to mean."""
-    before, (old, molecules) = discovery.overview.subjects, _training_amounts(discovery)
+def find_returners(discovery: Analysis, ids: Sequence[str], log2: Floats, mz: Floats, y: Values) -> Returners:
+    """From the new subjects' amounts of the molecules at `mz`, whatever their IDs are said to mean."""
+    before, (old, stored) = discovery.overview.subjects, _training_amounts(discovery)
+    molecules, then, now = np.intersect1d(stored, nearest(discovery.markers.molecules["mz"], mz), return_indices=True)
     if not molecules.size:
         return Returners(np.zeros(len(ids), bool))
-    alike = likeness(old, log2[:, molecules], before["group"], discovery.outcome.groups(y)[0])
+    old, new = old[:, then], log2[:, now]
+    alike = likeness(old, new, before["group"], discovery.outcome.groups(y)[0])
     namesakes = alike[np.char.lower(ids)[:, None] == np.char.lower(before["subject"])]
-    twins = has_twin(alike, molecules.size)
+    twins = has_twin(alike, molecules.size) | is_copy(old, new)
     return Returners(twins, many_twins(twins, len(old)), namesakes.size * same_namesakes(namesakes))

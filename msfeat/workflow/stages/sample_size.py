@@ -115,11 +115,15 @@ def _told(found: SampleSize, supported: int, design: Design) -> list[str]:
             f"{supported} supported to replicate then."
         )
     if found.for_model:
-        precise = f" About {found.for_precision} give it to within {PRECISION * (1 - outcome.chance):g}."
         texts.append(
             f"With {found.for_model} new subjects, a validation has an {POWER:.0%} chance or more to show that the "
-            f"{outcome.measure_name} is better than chance." + precise * bool(found.for_precision)
+            f"{outcome.measure_name} is better than chance."
         )
+        if found.for_precision:
+            texts[-1] += (
+                f" To measure the {outcome.measure_name} with a 95% interval of ±{PRECISION * (1 - outcome.chance):g}, "
+                f"it needs about {found.for_precision}."
+            )
     return texts
 
 

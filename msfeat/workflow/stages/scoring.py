@@ -9,7 +9,7 @@ import numpy as np
 from msfeat.arrays import Floats, first_codes, group_means
 from msfeat.notes import Exclusion, Note
 from msfeat.preprocess.qc import number_subjects
-from msfeat.saved.guard import FAULTS, profiles
+from msfeat.saved.guard import profiles
 from msfeat.saved.predictor import Drivers, Predictor
 from msfeat.study.rows import Row
 from msfeat.tables import Columns, as_columns
@@ -52,8 +52,8 @@ def _faults(model: Predictor, amounts: Floats) -> tuple[Floats, list[Exclusion |
         ratio = size / max(usual, 1) if dictionary.logged else np.maximum(size / usual, usual / size.clip(1e-30))
         fault = _out_of_range("its amounts are on another scale than those of the training subjects")
         return np.full(len(amounts), np.nan), [fault if own > OTHER_SCALE else None for own in ratio]
-    ratios = model.guard.measures(*profiles(dictionary, amounts)) / model.guard.limits
-    return ratios.max(axis=1), [None if own.max() <= 1 else _out_of_range(FAULTS[own.argmax()]) for own in ratios]
+    unusual, faults = model.guard.judge(dictionary, amounts)
+    return unusual, [None if own <= 1 else _out_of_range(fault) for own, fault in zip(unusual, faults, strict=True)]
 
 
 def _without_references(model: Predictor, amounts: Floats, panel: bool) -> list[Exclusion | None]:
