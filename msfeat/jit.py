@@ -37,3 +37,8 @@ def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
             return njit(nogil=True, **options)(function)
 
     return decorate
+
+
+@compiled()
+def warm_up() -> None:
+    """The first kernel that is called has Numba load the rest of itself."""

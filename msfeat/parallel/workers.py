@@ -1,15 +1,12 @@
 """Where work runs: local threads or processes, or a Dask cluster that the user names."""
 
-import multiprocessing
 import os
-import signal
-import sys
-import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeVar
 
 import numpy  # noqa: F401  (the BLAS limit reaches only libraries that are already in memory)
@@ -17,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from msfeat.errors import require
 from msfeat.parallel.dask import Cluster, connect
+from msfeat.parallel.interpreters import Call, Interpreters, load
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -39,6 +37,7 @@ class Workers:
     executor: Executor | None = None
     width: int = 1
     progress: Progress = _silent
+    interpreters: Interpreters | None = None
 
     def map(self, task: Callable[[Item], Answer], items: Sequence[Item], stage: str = "") -> Iterator[Answer]:
         """The answers in the order of `items`. Only a few are in flight, which bounds the memory."""
@@ -73,19 +72,29 @@ class Workers:
 
     @contextmanager
     def in_processes(self) -> Iterator["Workers"]:
-        """For tasks made of many short NumPy calls, between which threads queue for the interpreter's lock.
+        self.prepare("msfeat.workflow.predict", MAX_PROCESSES)
+        yield self.processes
 
-        Forked processes start at once; where forking is unsafe, the threads do the work.
-        """
-        if not (isinstance(self.executor, ThreadPoolExecutor) and _can_fork()):
-            yield self
-            return
-        count = min(self.width // TASKS_PER_THREAD, MAX_PROCESSES)
-        pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _follow_parent)
-        try:
-            yield replace(self, executor=pool)
-        finally:
-            pool.shutdown(cancel_futures=True)
+    @property
+    def processes(self) -> "Workers":
+        """For tasks made of many short Python steps. Only processes that were told to `prepare` take part."""
+        return replace(self, executor=self.interpreters) if self.interpreters else self
+
+    def prepare(self, module: str, count: int) -> None:
+        """Have up to `count` further processes load a module, while this one goes on."""
+        if self.interpreters:
+            self.interpreters.each([partial(load, module)] * min(count, self.interpreters.most))
+
+    def meanwhile(self, call: Call) -> Call:
+        """Start a call in this process, while others do the tasks. The function returned waits for its answer."""
+        return self.interpreters.meanwhile(call).result if self.interpreters else call
+
+    def aside(self, task: Callable[[int, int], Answer], most: int) -> Iterator[Answer]:
+        """Start `task(share, shares)` in each of up to `most` further processes. Without any, it runs when asked."""
+        if not self.interpreters:
+            return map(task, [0], [1])
+        shares = min(most, self.interpreters.most)
+        return map(Future.result, self.interpreters.each([partial(task, share, shares) for share in range(shares)]))
 
     def announce(self, stage: str) -> None:
         """Show a stage that has no steps to count."""
@@ -94,27 +103,6 @@ class Workers:
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _can_fork() -> bool:
-    """A fork copies other threads' locks in mid-use, and hangs once pyOpenMS has started its own threads.
-
-    The workers of a `multiprocessing.Pool` are daemons, which may have no children.
-    """
-    alone = threading.active_count() == 1 and "pyopenms" not in sys.modules
-    return sys.platform == "linux" and alone and not multiprocessing.current_process().daemon
-
-
-def _follow_parent() -> None:
-    """Leave Ctrl-C to the parent process, and end with it even if it is killed."""
-
-    def wait() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=wait, daemon=True).start()
 
 
 @contextmanager
@@ -129,8 +117,10 @@ def open_workers(
         if scheduler:
             cluster = connect(scheduler, stack)
             yield Workers(cluster, TASKS_PER_THREAD * cluster.threads(), progress or _silent)
+        elif jobs > 1:
+            threads, interpreters = ThreadPoolExecutor(jobs), Interpreters(min(jobs, MAX_PROCESSES))
+            stack.callback(threads.shutdown, cancel_futures=True)
+            stack.enter_context(interpreters)
+            yield Workers(threads, TASKS_PER_THREAD * jobs, progress or _silent, interpreters)
         else:
-            executor = ThreadPoolExecutor(jobs) if jobs > 1 else None
-            if executor:
-                stack.callback(executor.shutdown, cancel_futures=True)
-            yield Workers(executor, TASKS_PER_THREAD * jobs, progress or _silent)
+            yield Workers(progress=progress or _silent)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -26,8 +27,12 @@ class PeakList:
         """At most `count` peaks, for matching."""
         if count >= self.mz.size:
             return self
-        keep = np.sort(np.argsort(-self.snr, kind="stable")[:count])
+        keep = np.sort(self._by_strength[:count])
         return PeakList(self.mz[keep], self.relative_width[keep], self.snr[keep])
+
+    @cached_property
+    def _by_strength(self) -> Ints:
+        return np.argsort(-self.snr, kind="stable")
 
 
 NO_PEAKS = PeakList(*np.empty((3, 0)))

@@ -49,23 +49,27 @@ def _band(taps: int) -> Ints:
 
 def convolve(intensity: Floats, kernel: Floats) -> Floats:
     """Filter with a symmetric kernel of odd length, mirroring the spectrum at its ends."""
-    half, kernel = kernel.size // 2, kernel.astype(intensity.dtype)
+    half = kernel.size // 2
     if half >= intensity.size or half not in BLOCKED_HALF_WINDOWS:
-        return np.convolve(np.pad(intensity, half, mode="reflect"), kernel, mode="valid")
+        return np.convolve(np.pad(intensity, half, mode="reflect"), kernel.astype(intensity.dtype), mode="valid")
     spare = np.zeros(-intensity.size % (2 * half), intensity.dtype)
-    blocks = np.concatenate([intensity[half:0:-1], intensity, intensity[-2 : -half - 2 : -1], spare]).reshape(
-        -1, 2 * half
-    )
-    own, following = np.append(kernel, kernel.dtype.type(0))[_band(kernel.size)]
+    padded = np.concatenate([intensity[half:0:-1], intensity, intensity[-2 : -half - 2 : -1], spare])
+    blocks, taps = padded.reshape(-1, 2 * half), np.zeros(kernel.size + 1, intensity.dtype)
+    taps[:-1] = kernel
+    own, following = taps.take(_band(kernel.size))
     return (blocks[:-1] @ own + blocks[1:] @ following).ravel()[: intensity.size]
+
+
+@cache
+def _ricker(sd: float) -> Floats:
+    t = np.arange(-int(4 * sd), int(4 * sd) + 1) / sd
+    kernel = (1 - t**2) * np.exp(-(t**2) / 2)
+    return (kernel - kernel.mean()) / sd
 
 
 def peak_response(intensity: Floats, fwhm_channels: float) -> Floats:
     """The response to a peak-shaped filter that ignores offsets and slopes (a Ricker wavelet)."""
-    sd = fwhm_channels / FWHM_PER_SD
-    t = np.arange(-int(4 * sd), int(4 * sd) + 1) / sd
-    kernel = (1 - t**2) * np.exp(-(t**2) / 2)
-    return convolve(intensity, (kernel - kernel.mean()) / sd)
+    return convolve(intensity, _ricker(fwhm_channels / FWHM_PER_SD))
 
 
 def response_noise(response: Floats, fwhm_channels: float) -> Floats:

@@ -1,7 +1,7 @@
 """Blocks of processed spectra: the unit of parallel work, of the cache and of streaming."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -22,6 +22,8 @@ Source = Row | Spectrum
 Item = TypeVar("Item")
 
 BLOCK_SPECTRA = 25
+# Raw points that are held at once: some 5 MB.
+BATCH_POINTS = 300_000
 
 
 @dataclass
@@ -100,15 +102,28 @@ def describe(spectrum: Spectrum, rules: Rules = RULES) -> Record:
     )
 
 
+def _batches(sources: Sequence[Source]) -> Iterator[dict[int, Spectrum | str]]:
+    """The spectra by their rows, read in batches of bounded size."""
+    batch: dict[int, Spectrum | str] = {}
+    for row, source in enumerate(sources):
+        batch[row] = try_read(source)
+        if row == len(sources) - 1 or sum(s.mz.size for s in batch.values() if isinstance(s, Spectrum)) > BATCH_POINTS:
+            yield batch
+            batch = {}
+
+
 def process_block(plan: Plan | None, sources: Sequence[Source]) -> Block:
-    """Read and process spectra one at a time, so that no raw spectrum outlives its turn."""
+    """Read and process spectra a few at a time, so that no raw spectrum outlives its turn."""
     sizes, rules = ((plan.mz.size, plan.signal_mz.size), plan.rules) if plan else ((0, 0), RULES)
     block = Block([], *(np.zeros((len(sources), size), np.float32) for size in sizes))
-    for row, spectrum in enumerate(map(try_read, sources)):
-        record = Record(error=spectrum) if isinstance(spectrum, str) else describe(spectrum, rules)
-        block.records.append(record)
-        if plan and isinstance(spectrum, Spectrum) and spectrum.centroided == plan.centroided:
-            measures = dict(vars(plan.process(spectrum)))
+    for batch in _batches(sources):
+        block.records.extend(Record(error=s) if isinstance(s, str) else describe(s, rules) for s in batch.values())
+        if not plan:
+            continue
+        usable = {row: s for row, s in batch.items() if isinstance(s, Spectrum) and s.centroided == plan.centroided}
+        spectra = list(usable.values())
+        found = plan.process_all(spectra) if isinstance(plan, ProfilePlan) else map(plan.process, spectra)
+        for row, measures in zip(usable, (dict(vars(one)) for one in found), strict=True):
             block.channels[row], block.signal[row] = measures.pop("channels"), measures.pop("signal")
-            vars(record).update(measures)
+            vars(block.records[row]).update(measures)
     return block

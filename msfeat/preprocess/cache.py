@@ -10,12 +10,21 @@ from zlib import crc32
 from msfeat.parallel.workers import Workers
 from msfeat.preprocess.blocks import Plan, Record, Source, process_block
 from msfeat.preprocess.store import Store, code_version, content_key
+from msfeat.study.rows import Study
 
 Identity = tuple[str, str]
 """The hash of a file, and which of its spectra is meant."""
 
 # Between these sizes one spectrum in eight ends a block, so a file more or less changes few blocks.
 BLOCK_SIZES, ENDS_BLOCK = (18, 40), 8
+# A process takes about as long to start as these take to process.
+FILES_PER_PROCESS, ROWS_PER_PROCESS = 50, 1000
+
+
+def for_spectra(workers: Workers, study: Study, module: str = "msfeat.preprocess.blocks") -> Workers:
+    """Workers for a study's spectra, with as many processes as pay. Their tasks come from `module`."""
+    workers.prepare(module, len(study.rows) // (ROWS_PER_PROCESS if study.table else FILES_PER_PROCESS))
+    return workers.processes
 
 
 def _cut(identities: Sequence[Identity]) -> list[slice]:

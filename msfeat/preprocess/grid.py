@@ -1,8 +1,6 @@
 """The cohort's m/z range, its peak width, and a grid on which every peak is equally wide."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -122,50 +120,3 @@ def channel_edges(low: float, high: float, widths: Widths, channels_per_width: i
     mz = np.geomspace(low, high, 20_000)
     position = np.append(0, np.cumsum(np.diff(mz) * channels_per_width / width_at(mz[1:], widths)))
     return np.interp(np.arange(int(position[-1]) + 1), position, mz)
-
-
-@lru_cache(maxsize=2)
-def _indices(size: int) -> Floats:
-    return np.arange(size, dtype=np.float64)
-
-
-@dataclass(frozen=True, eq=False)
-class Curve:
-    """The line through a profile's points, level beyond its ends. `area` is twice its integral up to each point."""
-
-    mz: Floats
-    intensity: Floats
-    area: Floats
-
-    @classmethod
-    def through(cls, mz: Floats, intensity: Floats, widths: Widths | None = None) -> "Curve":
-        """With `widths`, the line is zero wherever it has no point for over a peak width: zeros were dropped there."""
-        steps = np.diff(mz)
-        if widths is not None:
-            # Only steps beyond the narrowest width can be gaps, and most profiles have none.
-            wide = np.flatnonzero(steps > min(width for _, width in widths))
-            gaps = wide[steps[wide] > width_at(mz[wide].clip(*np.array(widths)[[0, -1], 0]), widths)]
-            if gaps.size:
-                borders = np.column_stack([np.nextafter(mz[gaps], np.inf), np.nextafter(mz[gaps + 1], -np.inf)])
-                at = np.repeat(gaps + 1, 2)
-                return cls.through(np.insert(mz, at, borders.ravel()), np.insert(intensity, at, 0))
-        steps *= intensity[1:] + intensity[:-1]
-        area = np.empty(mz.size)
-        area[0] = 0
-        np.cumsum(steps, out=area[1:])
-        return cls(mz, intensity, area)
-
-    def steps(self, mz: Floats) -> Floats:
-        """The distance between the two points around each m/z."""
-        after = np.searchsorted(self.mz, mz)
-        return self.mz.take(after, mode="clip") - self.mz.take(after - 1, mode="clip")
-
-    def means(self, edges: Floats) -> Floats:
-        """The mean intensity between consecutive `edges`: every raw point counts, so no signal is thrown away."""
-        inside = edges.clip(self.mz[0], self.mz[-1])
-        position = np.interp(inside, self.mz, _indices(self.mz.size))
-        point = position.astype(np.intp)
-        before, after = self.intensity[point], self.intensity.take(point + 1, mode="clip")
-        height = before + 0.5 * (position - point) * (after - before)
-        area = 0.5 * self.area[point] + (edges - self.mz[point]) * height
-        return (np.diff(area) / np.diff(edges)).astype(np.float32)

@@ -49,7 +49,7 @@ def learn_plan(spectra: Sequence[Spectrum], settings: PreprocessSettings, notes:
 
 
 def _apexes(plan: ProfilePlan, sources: Sequence[Source]) -> list[PeakList]:
-    return [plan.apexes(plan.curve(one)) for one in map(try_read, sources) if isinstance(one, Spectrum)]
+    return plan.apex_lists(one for one in map(try_read, sources) if isinstance(one, Spectrum))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """Plans: what is learned once from a cohort, and then applied to each spectrum on its own."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,6 +12,7 @@ from msfeat.errors import require
 from msfeat.preprocess import grid
 from msfeat.preprocess.align import NO_PEAKS, PeakList, Warp, fit_warp
 from msfeat.preprocess.apexes import find_apexes, peak_response, response_noise
+from msfeat.preprocess.curves import Axis, Curve, curves_through
 from msfeat.preprocess.filters import coarse_baseline, estimate_baseline, ion_current, smooth, stabilize, unstabilize
 from msfeat.preprocess.groups import Match, find_group, learn_groups
 from msfeat.preprocess.rules import RULES, Rules
@@ -99,11 +100,14 @@ class ProfilePlan:
     def signal_mz(self) -> Floats:
         return (self.edges[1:] + self.edges[:-1]) / 2
 
-    def curve(self, spectrum: Spectrum) -> grid.Curve:
-        """The raw profile, ready to be resampled. A stretch of a peak width without points held zeros."""
-        return grid.Curve.through(spectrum.mz, spectrum.intensity, self.settings.peak_widths)
+    def curve(self, spectrum: Spectrum) -> Curve:
+        """The raw profile, ready to be resampled."""
+        return Axis(spectrum.mz, self.settings.peak_widths).curve(spectrum.intensity)
 
-    def apexes(self, curve: grid.Curve) -> PeakList:
+    def apex_lists(self, spectra: Iterable[Spectrum]) -> list[PeakList]:
+        return [self.apexes(curve) for curve in curves_through(spectra, self.settings.peak_widths)]
+
+    def apexes(self, curve: Curve) -> PeakList:
         """The spectrum's peaks on its own mass scale."""
         width = self.settings.channels_per_width
         values = curve.means(self.edges)
@@ -126,15 +130,15 @@ class ProfilePlan:
         """The widest smoothing that keeps a peak's shape."""
         return max(round(self.rules.smoothing_widths * self.width_channels), 2)
 
-    def _smoothed(self, curve: grid.Curve, warp: Warp, half_window: int) -> Floats:
+    def _smoothed(self, curve: Curve, warp: Warp, half_window: int) -> Floats:
         s = self.settings
         if s.grid == "native":
-            values = np.interp(warp.observed(self.mz), curve.mz, curve.intensity).astype(np.float32)
+            values = np.interp(warp.observed(self.mz), curve.axis.mz, curve.intensity).astype(np.float32)
         else:
             values = curve.means(warp.observed(self.edges))
         return smooth(stabilize(values, s.transform), s.smoothing, half_window)
 
-    def trace(self, curve: grid.Curve, warp: Warp) -> tuple[Floats, Floats]:
+    def trace(self, curve: Curve, warp: Warp) -> tuple[Floats, Floats]:
         """The aligned, stabilized and smoothed spectrum on the recipe's grid, and its baseline."""
         s = self.settings
         values = self._smoothed(curve, warp, s.smoothing_half_window or 1)
@@ -150,24 +154,32 @@ class ProfilePlan:
         return match if self.settings.align else Match(match.group), width
 
     def process(self, spectrum: Spectrum) -> Processed:
-        s = self.settings
-        curve = self.curve(spectrum)
-        apexes = self.apexes(curve)
-        match, width = self._match(apexes)
-        warp = match.warp
-        values, baseline = self.trace(curve, warp)
+        return self.process_all([spectrum])[0]
+
+    def process_all(self, spectra: Sequence[Spectrum]) -> list[Processed]:
+        """Each step is taken for all before the next, which finds its code in the processor's cache."""
+        curves = list(curves_through(spectra, self.settings.peak_widths))
+        lists = [self.apexes(curve) for curve in curves]
+        matches = [self._match(apexes) for apexes in lists]
+        traces = [self.trace(curve, match.warp) for curve, (match, _) in zip(curves, matches, strict=True)]
+        return list(map(self._finished, spectra, curves, lists, matches, traces))
+
+    def _finished(
+        self, spectrum: Spectrum, curve: Curve, apexes: PeakList, fit: tuple[Match, float], trace: tuple[Floats, Floats]
+    ) -> Processed:
+        s, (match, width), (values, baseline) = self.settings, fit, trace
         channels: Floats = values - baseline
         current = ion_current(unstabilize(values, s.transform) - unstabilize(baseline, s.transform))
         if (s.smoothing_half_window or 1) > self.mild_half_window:
             # Heavier smoothing rings beside every peak, and the dictionary would take the rings for peaks.
-            values = self._smoothed(curve, warp, self.mild_half_window)
+            values = self._smoothed(curve, match.warp, self.mild_half_window)
         step = round(0.5 * self.width_channels) or 1
         wide = coarse_baseline(
             values, s.baseline, self.rules.signal_baseline_factor * (s.baseline_half_window or 1), step
         )
         signal: Floats = unstabilize(values, s.transform) - unstabilize(wide, s.transform)
         if s.grid == "native":
-            signal = grid.Curve.through(self.mz, signal).means(self.edges)
+            signal = Axis(self.mz).curve(signal).means(self.edges)
         if self.rules.equal_widths and apexes.mz.size:
             signal = self._equalized(signal, curve, apexes, width)
         if s.normalization != "none" and s.table_scale == "log":
@@ -187,7 +199,7 @@ class ProfilePlan:
             **alignment(match, self.groups),
         )
 
-    def _equalized(self, signal: Floats, curve: grid.Curve, apexes: PeakList, width: float) -> Floats:
+    def _equalized(self, signal: Floats, curve: Curve, apexes: PeakList, width: float) -> Floats:
         """The signal at the cohort's peak width, whatever the distance between its raw points."""
         fwhm = self.settings.channels_per_width
         # At the apexes, because an export may have dropped the zeros between them.
@@ -244,7 +256,7 @@ def learn_profile_plan(spectra: Sequence[Spectrum], s: PreprocessSettings, notes
         baseline_half_window=s.baseline_half_window or round(BASELINE_WIDTHS * plan.width_channels),
     )
     plan = replace(plan, settings=s)
-    lists = [plan.apexes(plan.curve(one)) for one in spectra]
+    lists = plan.apex_lists(spectra)
     snr, peaks = np.median([(one.snr.max(initial=0), np.sum(one.snr >= RULES.clear_snr)) for one in lists], axis=0)
     plan = replace(plan, usual_snr=float(snr), usual_peaks=float(peaks))
     if s.align and not plan.seeks_groups:

@@ -109,7 +109,7 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         require(bool(pilot), "Every spectrum is flat.")
         plan = learn_plan(pilot, checked(self.settings or PreprocessSettings()), [])
         if isinstance(plan, ProfilePlan) and plan.seeks_groups and not plan.landmarks.mz.size:
-            plan = plan.with_groups([plan.apexes(plan.curve(one)) for one in spectra[:PILOT_STRAYS]])
+            plan = plan.with_groups(plan.apex_lists(spectra[:PILOT_STRAYS]))
         self.plan_ = plan
         self.mz_ = self.plan_.mz
         return self

@@ -1,15 +1,21 @@
 """The report of a run. It draws results and computes nothing."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from msfeat.parallel.workers import Workers
     from msfeat.saved.analysis import Analysis
 
 __all__ = ["draw_figure", "summary_html", "write_report"]
 
+# With more, writing the tables would take longer than the drawing.
+DRAWING_PROCESSES = 3
 # The worksheets, in the order in which a reader needs them.
 SHEETS = (
     "candidates",
@@ -32,24 +38,45 @@ SHEETS = (
 )
 
 
-def write_report(analysis: "Analysis", folder: str | Path) -> None:
-    """Write report.html, figures/ and results.xlsx into an existing, empty folder."""
+def prepare_drawing(workers: "Workers") -> None:
+    """Let idle cores load matplotlib."""
+    workers.prepare("msfeat.report.figures", DRAWING_PROCESSES)
+
+
+def _figures(analysis: "Analysis", share: int, shares: int) -> dict[str, bytes]:
+    from msfeat.report.figures import render_share
+
+    return render_share(analysis, share, shares)
+
+
+@contextmanager
+def writing_report(analysis: "Analysis", folder: Path, workers: "Workers") -> Iterator[None]:
+    """Write report.html, figures/ and results.xlsx. Other processes draw the figures while the block runs."""
     from msfeat.io import write_xlsx
     from msfeat.io.output.files import write_file
-    from msfeat.report.figures import render_all
-    from msfeat.report.page import render_page
+    from msfeat.report.page import compile_templates, render_page
     from msfeat.report.view import View
     from msfeat.tables import as_columns
 
-    view, folder = View(analysis), Path(folder)
-    figures = render_all(view)
-    for name, svg in figures.items():
-        write_file(folder / "figures" / f"{name}.svg", svg)
-    write_file(folder / "report.html", render_page(view, figures))
+    shares, view = workers.aside(partial(_figures, analysis), DRAWING_PROCESSES), View(analysis)
+    yield
     # A workbook gets passed on without its report, so it opens on the verdict.
     lines = [view.verdict.headline, view.analysis.verdict.reason, view.verdict.advice, *view.warnings]
     tables = {name: view.tables[name] for name in SHEETS if view.tables.get(name)}
     write_xlsx(folder / "results.xlsx", {"verdict": as_columns({"verdict": lines})} | tables)
+    compile_templates()
+    figures = dict(sorted(figure for share in shares for figure in share.items()))
+    for name, svg in figures.items():
+        write_file(folder / "figures" / f"{name}.svg", svg)
+    write_file(folder / "report.html", render_page(view, figures))
+
+
+def write_report(analysis: "Analysis", folder: str | Path) -> None:
+    """Write the report into an existing, empty folder."""
+    from msfeat.parallel.workers import Workers
+
+    with writing_report(analysis, Path(folder), Workers()):
+        pass
 
 
 def draw_figure(analysis: "Analysis", name: str) -> "Figure":

@@ -7,14 +7,14 @@ from matplotlib.figure import Figure
 from msfeat.arrays import Floats
 from msfeat.preprocess.filters import unstabilize
 from msfeat.report.canvas import VECTOR_POINTS, WIDE_IN, Canvas, as_line, dots, segments
+from msfeat.report.cards import SHOWN_IONS, batch_rows, ion_windows
 from msfeat.report.style import GREY, INK, PALE, look
 from msfeat.report.view import View
 from msfeat.report.words import short
 from msfeat.tables import TableRow, records
 
-SHOWN_IONS, SHOWN_BATCHES = 6, 8
-# In peak widths: how far a window reaches on each side of its ions, and the gap between two windows.
-REACH, GAP = 2.5, 0.6
+# Between two windows, in peak widths.
+GAP = 0.6
 # A neighbouring peak may be this many times as high as the ion before it is cut off.
 HEADROOM = 1.8
 # Shared among the groups, so that many classes do not swell the file.
@@ -22,19 +22,6 @@ STEPS_PER_WIDTH = 72
 ROW_IN, BARE_LEFT_IN, MAX_IONS_IN = 0.3, 0.14, 3.3
 # Multiples of the golden ratio spread points evenly, and the same way every time.
 JITTER_STEP = 0.6180339887
-
-
-def ion_windows(ions: list[TableRow]) -> list[tuple[float, float, float]]:
-    """The m/z ranges around the first ions, joined where they meet, each with its peak width."""
-    windows: list[tuple[float, float, float]] = []
-    for ion in sorted(ions[:SHOWN_IONS], key=lambda ion: ion["mz"]):
-        width = ion["mz_high"] - ion["mz_low"]
-        low, high = ion["mz"] - REACH * width, ion["mz"] + REACH * width
-        if windows and low < windows[-1][1]:
-            low, end, width = windows.pop()
-            high = max(high, end)
-        windows.append((low, high, width))
-    return windows
 
 
 def _scaled_means(view: View, mz: Floats, ions: list[TableRow]) -> Floats:
@@ -112,12 +99,6 @@ def _amounts_by_class(axes: Axes, view: View, amounts: Floats) -> None:
     middle = [np.median(amounts[group == index]) for index in rows]
     axes.plot(*segments(middle, middle, rows - 0.25, rows + 0.25), color=INK)
     _name_rows(axes, [short(name) for name in view.groups], [style["color"] for style in view.looks])
-
-
-def batch_rows(view: View, candidate: TableRow) -> list[TableRow]:
-    """The largest batches, by name."""
-    rows = view.batch_effects.get(candidate["molecule"], [])
-    return sorted(sorted(rows, key=lambda row: -row["subjects"])[:SHOWN_BATCHES], key=lambda row: row["batch"])
 
 
 def _effects(axes: Axes, candidate: TableRow, batches: list[TableRow]) -> None:

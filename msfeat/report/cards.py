@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from msfeat.arrays import Ints
-from msfeat.report.card_figure import batch_rows, ion_windows
 from msfeat.report.packing import stepped
 from msfeat.report.trail import Trail
 from msfeat.report.view import View
@@ -17,7 +16,29 @@ MAX_MOLECULES = 2500
 MAX_AMOUNTS = 3_750_000
 MAX_JOINED_SUBJECTS = 500
 MATCHES_PER_CARD = 3
+SHOWN_IONS, SHOWN_BATCHES = 6, 8
+# How far a window reaches on each side of its ions, in peak widths.
+REACH = 2.5
 DASHES = {"-": "none", "--": "6 3", ":": "2 2", "-.": "6 2 2 2"}
+
+
+def ion_windows(ions: list[TableRow]) -> list[tuple[float, float, float]]:
+    """The m/z ranges around the first ions, joined where they meet, each with its peak width."""
+    windows: list[tuple[float, float, float]] = []
+    for ion in sorted(ions[:SHOWN_IONS], key=lambda ion: ion["mz"]):
+        width = ion["mz_high"] - ion["mz_low"]
+        low, high = ion["mz"] - REACH * width, ion["mz"] + REACH * width
+        if windows and low < windows[-1][1]:
+            low, end, width = windows.pop()
+            high = max(high, end)
+        windows.append((low, high, width))
+    return windows
+
+
+def batch_rows(view: View, candidate: TableRow) -> list[TableRow]:
+    """The largest batches, by name."""
+    rows = view.batch_effects.get(candidate["molecule"], [])
+    return sorted(sorted(rows, key=lambda row: -row["subjects"])[:SHOWN_BATCHES], key=lambda row: row["batch"])
 
 
 def _with_interval(row: TableRow, name: str) -> str:

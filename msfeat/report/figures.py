@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from matplotlib import rc_context
+from matplotlib import rc_context, style
 from matplotlib.figure import Figure
 
 from msfeat.errors import require
@@ -16,6 +16,7 @@ from msfeat.report.card_figure import card
 from msfeat.report.quality_view import QualityView, bare_quality
 from msfeat.report.style import REPORT_STYLE
 from msfeat.report.view import View
+from msfeat.saved.analysis import Analysis
 from msfeat.tables import TableRow, records
 
 # For the crowded scatters that are stored as pictures.
@@ -79,12 +80,14 @@ def figure_svg(figure: Figure) -> bytes:
 
 
 def as_svg(drawers: dict[str, Callable[[Any], Figure]], view: object) -> dict[str, bytes]:
-    with rc_context(REPORT_STYLE), warnings.catch_warnings():
+    # The user's own style would reach only the figures that this process draws.
+    with style.context(["default", REPORT_STYLE]), warnings.catch_warnings():
         # The viewer's fonts draw the text, so a label may be in a script that matplotlib's font lacks.
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
         return {name: figure_svg(drawer(view)) for name, drawer in drawers.items()}
 
 
-def render_all(view: View) -> dict[str, bytes]:
-    """Every figure as SVG, by name."""
-    return as_svg(_drawers(view), view)
+def render_share(analysis: Analysis, share: int, shares: int) -> dict[str, bytes]:
+    """Of the figures as SVG, by name, one of `shares` equal parts."""
+    view = View(analysis)
+    return as_svg(dict(list(_drawers(view).items())[share::shares]), view)

@@ -12,7 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from msfeat.report import words
 from msfeat.report.cards import cards_data
 from msfeat.report.methods import MODELS, methods_paragraphs
-from msfeat.report.performance_figures import MAX_PANELS
+from msfeat.report.style import MAX_PANELS
 from msfeat.report.trail import SECTIONS, Trail
 from msfeat.report.view import View
 from msfeat.report.zoom import choices, overlays, spectra_data
@@ -49,6 +49,13 @@ def template_environment() -> Environment:
     environment.globals |= {"source": source, "Trail": Trail}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment
+
+
+def compile_templates() -> None:
+    """Those of a run's page, before its figures are there."""
+    for path in TEMPLATES.glob("*.j2"):
+        if path.name not in ("explore.html.j2", "validation.html.j2"):
+            template_environment().get_template(path.name)
 
 
 def source(*names: str) -> str:

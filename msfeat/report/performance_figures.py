@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D
 
 from msfeat.report.canvas import NARROW_IN, Canvas, Key, as_dots, as_line, dots, segments
-from msfeat.report.style import COLOURS, GREY, PALE, look
+from msfeat.report.style import COLOURS, GREY, MAX_PANELS, PALE, look
 from msfeat.report.view import View
 from msfeat.report.words import known, number, probability, short
 from msfeat.tables import Columns
@@ -17,8 +17,8 @@ from msfeat.tables import Columns
 Curve = tuple[Columns, dict[str, Any], dict[str, Any]]
 
 HEIGHT_IN = 2.6
-# Of more classes, those with the lowest AUC are drawn. The step from panel to panel is in panel sizes.
-MAX_PANELS, PANEL_STEP = 18, (1.2, 1.35)
+# The step from panel to panel, in panel sizes.
+PANEL_STEP = (1.2, 1.35)
 CHANCE: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 0.7}
 
 

@@ -172,8 +172,9 @@ def round_ticks(mz: Floats) -> Floats:
     ticks: dict[float, float] = {}
     decade = np.floor(np.log10(mz[-1]))
     for step in np.outer(10 ** (decade - np.arange(3)), [1, 0.5]).ravel():
-        for tick in step * np.arange(np.ceil(mz[0] / step), np.floor(mz[-1] / step) + 1):
-            place = float(np.interp(tick, mz, np.linspace(0, 1, mz.size)))
+        rounds = step * np.arange(np.ceil(mz[0] / step), np.floor(mz[-1] / step) + 1)
+        places = np.interp(rounds, mz, np.linspace(0, 1, mz.size))
+        for tick, place in zip(rounds.tolist(), places.tolist(), strict=True):
             # A finer number earns its place only in a wider gap.
             gap = TICK_GAP * (1 if tick <= 20 * step else 1.5)
             if all(abs(place - other) > gap for other in ticks.values()):

@@ -110,16 +110,16 @@ class Result:
 
     def write_into(self, folder: Path, workers: Workers) -> None:
         """Write the files of a run folder into an empty folder."""
-        from msfeat.report import write_report
+        from msfeat.report import writing_report
 
         workers.announce("Writing the report")
-        write_report(self.analysis, folder)
-        storage.save(self.model, folder)
-        storage.save(self.analysis, folder)
-        for name, table in self.analysis.tables().items():
-            if table and name in CSV_TABLES:
-                write_csv(folder / f"{name}.csv", table)
-        write_summary(folder, self.summary, self.analysis.recipe)
+        with writing_report(self.analysis, folder, workers):
+            storage.save(self.model, folder)
+            storage.save(self.analysis, folder)
+            for name, table in self.analysis.tables().items():
+                if table and name in CSV_TABLES:
+                    write_csv(folder / f"{name}.csv", table)
+            write_summary(folder, self.summary, self.analysis.recipe)
 
     def __repr__(self) -> str:
         return f"<msfeat.Result: {self.verdict}, {self.analysis.markers.supported} supported candidates>"

@@ -2,16 +2,25 @@
 
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 from msfeat.io import Sheet, output_folder
 from msfeat.parallel.workers import Progress, open_workers
+from msfeat.report import prepare_drawing
 from msfeat.study.reading import read_for
 from msfeat.workflow.options import Options, input_files, recipe_with
 from msfeat.workflow.result import RUN_FILES, Result
-from msfeat.workflow.stages.analyse import analyse
 from msfeat.workflow.stages.measure import cache_folder, measure
 from msfeat.workflow.stages.selection import select_rows, without_rare_classes
+
+
+def _load_analysis() -> Any:
+    """With SciPy and Numba, this takes as long as preprocessing hundreds of spectra."""
+    from msfeat.jit import warm_up
+    from msfeat.workflow.stages.analyse import analyse
+
+    warm_up()
+    return analyse
 
 
 def run(
@@ -26,7 +35,7 @@ def run(
 ) -> Result:
     """Analyse a sample sheet or table, or a DataFrame of one. If `output` is given, write the run folder there.
 
-    The `options` are those of the command. `jobs` threads, or the Dask cluster at `scheduler`, do the work, and
+    The `options` are those of the command. `jobs` cores, or the Dask cluster at `scheduler`, do the work, and
     neither changes the result. Processed spectra are kept for later runs in `cache`, by default inside `output`.
     Raises InputError for anything that the user can fix.
     """
@@ -39,8 +48,12 @@ def run(
         cache_folder(output, cache) as blocks,
         open_workers(jobs, scheduler, progress) as workers,
     ):
+        loaded = workers.meanwhile(_load_analysis)
         selection, measured = without_rare_classes(selection, measure(selection.study, recipe, blocks, workers))
-        result = Result(*analyse(selection, measured, workers), None if output is None else Path(output))
+        if staging is not None:
+            prepare_drawing(workers)
+        analysis, model = loaded()(selection, measured, workers)
+        result = Result(analysis, model, None if output is None else Path(output))
         if staging is not None:
             result.write_into(staging, workers)
         if cache is None:

@@ -6,8 +6,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from msfeat import InputError, Spectrum
 from msfeat.preprocess import BaselineRemover, Normalizer, Preprocessor, Smoother, VarianceStabilizer
+from msfeat.preprocess.curves import Axis
 from msfeat.preprocess.filters import estimate_baseline, smooth, stabilize, unstabilize
-from msfeat.preprocess.grid import Curve, estimate_widths, width_at
+from msfeat.preprocess.grid import estimate_widths, width_at
 from msfeat.simulate import SimulationSettings, simulate_cohort
 
 
@@ -50,12 +51,12 @@ def test_transforms_keep_negative_intensities(transform):
 def test_resampling_gives_each_channel_its_mean():
     mz = np.sort(np.random.default_rng(0).uniform(1000, 1100, 2000))
     edges = np.linspace(1010, 1090, 41)
-    assert Curve.through(mz, 3 * mz).means(edges) == pytest.approx(3 * (edges[1:] + edges[:-1]) / 2)
+    assert Axis(mz).curve(3 * mz).means(edges) == pytest.approx(3 * (edges[1:] + edges[:-1]) / 2)
 
 
 def test_dropped_zeros_are_not_bridged():
     mz = np.append(np.arange(1000, 1010, 0.1), np.arange(1050, 1060, 0.1))
-    binned = Curve.through(mz, np.full(mz.size, 5.0), ((1000.0, 8.0),)).means(np.arange(1000.0, 1060))
+    binned = Axis(mz, ((1000.0, 8.0),)).curve(np.full(mz.size, 5.0)).means(np.arange(1000.0, 1060))
     assert binned[:9] == pytest.approx(5)
     assert binned[10:50] == pytest.approx(0, abs=1e-9)
 

@@ -46,9 +46,10 @@ class Scan:
     def decode(self) -> Spectrum:
         """The spectrum, with its points checked and in order."""
         mz, intensity = self.points()
-        _check(mz, intensity)
+        ordered = bool((mz[1:] > mz[:-1]).all())
+        _check(mz, intensity, ordered)
         notes = list(self.notes)
-        if not (mz[1:] > mz[:-1]).all():
+        if not ordered:
             mz, intensity = _put_in_order(mz, intensity, notes)
         # pandas heads unnamed columns 0 and 1, and some exports start with a row of zeros.
         if mz.size > 2 and 0 <= mz[0] <= 1 and mz[1] > LEAST_TOP_MZ:
@@ -114,16 +115,16 @@ def check_size(count: int) -> None:
         raise InputError(f"a spectrum of {count:,} points is past the limit of {MAX_POINTS:,}.")
 
 
-def _check(mz: Floats, intensity: Floats) -> None:
+def _check(mz: Floats, intensity: Floats, ordered: bool) -> None:
     if mz.size != intensity.size:
         raise InputError(f"{mz.size} m/z values but {intensity.size} intensities. Export the file again.")
     if mz.size == 0:
         raise InputError("the spectrum is empty: it has no points.")
     # No detector comes near float32's range, and later steps compute in it. NaN fails the comparison too.
-    for name, values in (("m/z values", mz), ("intensities", intensity)):
-        if not (values.min() > -1e38 and values.max() < 1e38):
+    far, top = (np.maximum(values.max(), -values.min()) for values in (mz[[0, -1]] if ordered else mz, intensity))
+    for name, size in (("m/z values", far), ("intensities", top)):
+        if not size < 1e38:
             raise InputError(f"some {name} are not finite numbers. The file is damaged; export it again.")
-    top = max(intensity.max(), -intensity.min())
     if top and not TOP_INTENSITY_RANGE[0] < top < TOP_INTENSITY_RANGE[1]:
         raise InputError(
             f"its highest intensity is {top:.2g}, so its numbers are not of the type that it declares. Export it again."

@@ -17,6 +17,7 @@ from msfeat.errors import InputError
 from msfeat.io.output.folder import CACHE
 from msfeat.notes import Exclusion, warn
 from msfeat.parallel.workers import Workers
+from msfeat.preprocess.cache import for_spectra
 from msfeat.preprocess.cohort import Cohort, preprocess_study
 from msfeat.recipe import Recipe
 from msfeat.study.replicates import UNCLEAR, find_replicates, outcome_of, regrouped
@@ -85,10 +86,10 @@ def measure(study: Study, recipe: Recipe, cache: Path, workers: Workers, *, ask:
 
 
 def _as_listed(study: Study, recipe: Recipe, cache: Path, workers: Workers) -> Measured:
-    with workers.in_processes() as processes:
-        cohort = preprocess_study(study, recipe.preprocess, cache, processes, recipe.study.skip_unreadable)
-        cohort, peaks = as_exported(study, cohort)
-        dictionary = cohort_dictionary(cohort, processes, peaks)
+    processes = for_spectra(workers, study, "msfeat.dictionary.cohort")
+    cohort = preprocess_study(study, recipe.preprocess, cache, processes, recipe.study.skip_unreadable)
+    cohort, peaks = as_exported(study, cohort)
+    dictionary = cohort_dictionary(cohort, processes, peaks)
     return Measured(cohort, dictionary, *measure_cohort(cohort, dictionary))
 
 
