@@ -25,11 +25,12 @@ class Sizes:
     tiny: int = 20
     small: int = 200
     large: int = 1000
-    huge: tuple[int, int] = (4000, 20_000)
     channels: int = 42_388
+    archive: int = 100_000
+    archive_channels: int = 20_000
 
 
-QUICK = Sizes(tiny=20, small=40, large=200, huge=(80, 400), channels=4000)
+QUICK = Sizes(tiny=20, small=40, large=200, channels=4000, archive=400, archive_channels=4000)
 
 
 def write_text(path, spectrum):
@@ -53,7 +54,7 @@ FORMATS = {"mzML": ("{}.mzML", write_mzml), "Bruker": ("{}/fid", write_bruker), 
 def _write_share(folder, kind, settings, count, shares, share):
     """Every `shares`-th subject among the first `count` spectra. Returns their rows of the sheet."""
     cohort, (pattern, write), rows = simulate_cohort(settings), FORMATS[kind], []
-    for number in range(share, count // REPLICATES, shares):
+    for number in range(share, count // settings.replicates, shares):
         subject = cohort.subjects[number]
         for spectrum in cohort.spectra(subject):
             file = f"spectra/{pattern.format(spectrum.id)}"
@@ -87,23 +88,25 @@ class Inputs:
         written = self.sizes.large if kind == "mzML" else self.sizes.small
         return self._sheet(count, kind, channels or self.sizes.channels, written, self.sizes.large)
 
-    def huge_sheet(self, count):
-        return self._sheet(count, "Bruker", self.sizes.channels, self.sizes.huge[1], self.sizes.huge[1])
+    def archive_sheet(self, count):
+        """As in a hospital's archive, every spectrum is another subject's."""
+        sizes = self.sizes
+        return self._sheet(count, "Bruker", sizes.archive_channels, sizes.archive, sizes.archive, replicates=1)
 
     def prepare(self):
-        """Write all but the huge study."""
+        """Write all but the archive."""
         for kind in FORMATS:
             self.sheet(self.sizes.small, kind)
         self.sheet(self.sizes.large)
         self.sheet(self.sizes.small, "Bruker", 10 * self.sizes.channels)
 
-    def _sheet(self, count, kind, channels, written, population):
+    def _sheet(self, count, kind, channels, written, population, replicates=REPLICATES):
         folder = self.folder / f"{kind}-{written}x{channels}"
         whole, part = folder / f"samples-{written}.csv", folder / f"samples-{count}.csv"
         if not whole.exists():
             shutil.rmtree(folder, ignore_errors=True)
             (folder / "spectra").mkdir(parents=True)
-            settings = SimulationSettings(population // REPLICATES, REPLICATES, channels, seed=SEED)
+            settings = SimulationSettings(population // replicates, replicates, channels, seed=SEED)
             cores = available_cores()
             with ProcessPoolExecutor(cores, get_context("spawn")) as pool:
                 shares = pool.map(partial(_write_share, folder, kind, settings, written, cores), range(cores))
