@@ -158,7 +158,7 @@ def test_only_a_table_that_needs_it_starts_with_a_byte_order_mark(tmp_path):
 
 @pytest.mark.skipif(os.name == "nt", reason="needs fork")
 def test_a_call_inside_a_pool_worker(here):
-    # In a process of its own, since this one has threads and so would never fork.
+    # In a process of its own, since this one has threads and cannot safely fork.
     script = (
         "import multiprocessing, msfeat\n"
         "def subjects(): return msfeat.prepare('samples.csv', 'q', jobs=2).summary['subjects']\n"

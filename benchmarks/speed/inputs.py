@@ -2,16 +2,15 @@
 
 import csv
 import shutil
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from multiprocessing import get_context
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from msfeat.io import write_mzml
-from msfeat.parallel.workers import available_cores
+from msfeat.parallel.workers import open_workers
 from msfeat.simulate import SimulationSettings, simulate_cohort
 
 SEED = 500
@@ -51,16 +50,13 @@ def write_bruker(path, spectrum):
 FORMATS = {"mzML": ("{}.mzML", write_mzml), "Bruker": ("{}/fid", write_bruker), "text": ("{}.txt", write_text)}
 
 
-def _write_share(folder, kind, settings, count, shares, share):
-    """Every `shares`-th subject among the first `count` spectra. Returns their rows of the sheet."""
-    cohort, (pattern, write), rows = simulate_cohort(settings), FORMATS[kind], []
-    for number in range(share, count // settings.replicates, shares):
-        subject = cohort.subjects[number]
-        for spectrum in cohort.spectra(subject):
-            file = f"spectra/{pattern.format(spectrum.id)}"
-            write(folder / file, spectrum)
-            rows.append((number, file, subject.id, subject.label))
-    return rows
+def _write_subject(folder, kind, cohort, subject):
+    """Write a subject's spectra, and return their rows of the sheet."""
+    pattern, write = FORMATS[kind]
+    spectra = {f"spectra/{pattern.format(spectrum.id)}": spectrum for spectrum in cohort.spectra(subject)}
+    for file, spectrum in spectra.items():
+        write(folder / file, spectrum)
+    return [(file, subject.id, subject.label) for file in spectra]
 
 
 def _write_sheet(path, rows):
@@ -107,10 +103,10 @@ class Inputs:
             shutil.rmtree(folder, ignore_errors=True)
             (folder / "spectra").mkdir(parents=True)
             settings = SimulationSettings(population // replicates, replicates, channels, seed=SEED)
-            cores = available_cores()
-            with ProcessPoolExecutor(cores, get_context("spawn")) as pool:
-                shares = pool.map(partial(_write_share, folder, kind, settings, written, cores), range(cores))
-                _write_sheet(whole, [row[1:] for row in sorted(row for rows in shares for row in rows)])
+            cohort = simulate_cohort(settings)
+            write = partial(_write_subject, folder, kind, cohort)
+            with open_workers() as workers:
+                _write_sheet(whole, chain.from_iterable(workers.map(write, cohort.subjects[: written // replicates])))
         if not part.exists():
             _write_sheet(part, read_sheet(whole)[:count])
         return part

@@ -9,6 +9,7 @@ import sys
 from itertools import pairwise
 
 from msfeat.errors import InputError
+from msfeat.lazy import collect_rarely
 
 BAD_INPUT = 2
 
@@ -35,12 +36,11 @@ def expanded(arguments: list[str]) -> list[str]:
 def main() -> None:
     # msfeat runs its own threads; BLAS would only spend start-up time on a pool that is never used.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    collect_rarely()
     from msfeat.cli.commands import app
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # The collector's passes over the libraries' objects cost a tenth of a short command.
-    gc.set_threshold(50_000)
     atexit.register(_skip_last_collection)
     try:
         app(expanded(sys.argv[1:]) if sys.platform == "win32" else None, prog_name="msfeat")

@@ -27,12 +27,9 @@ def _bars() -> Iterator["Progress"]:
     from rich.console import Console
     from rich.progress import Progress as Bars
 
-    # No refreshing thread, since preprocessing forks only a process that has none.
-    with Bars(console=Console(stderr=True), transient=True, auto_refresh=False) as bars:
+    with Bars(console=Console(stderr=True), transient=True) as bars:
         task = bars.add_task("Starting")
-        yield lambda stage, done, total: bars.update(
-            task, description=stage, completed=done, total=total or 1, refresh=True
-        )
+        yield lambda stage, done, total: bars.update(task, description=stage, completed=done, total=total or 1)
 
 
 def _line(stage: str, done: int, total: int) -> None:

@@ -44,21 +44,23 @@ def simulate(
     peak_shape: Annotated[str, Option(help="pearson or exponential.")] = SimulationSettings.peak_shape,
     clear_markers: Annotated[bool, Option("--clear-markers", help="Plant them in tall, lone peaks.")] = False,
     seed: Seed = 0,
+    jobs: Jobs = None,
 ) -> None:
     """Write a cohort with known markers: mzML files, sheet and truth."""
-    settings = validated(SimulationSettings, {name: value for name, value in locals().items() if name != "output"})
+    given = {name: value for name, value in locals().items() if name not in ("output", "jobs")}
+    settings = validated(SimulationSettings, given)
     from msfeat.simulate.write import simulate
 
-    markers_mz = ", ".join(f"{marker.mz:.1f}" for marker in simulate(output, settings).markers)
+    markers_mz = ", ".join(f"{marker.mz:.1f}" for marker in simulate(output, settings, jobs=jobs).markers)
     print(f"Wrote {output / 'samples.csv'}. Markers (see truth.csv): {markers_mz or 'none'}")
 
 
-def reproduce(output: Output, seed: Seed = 0) -> None:
+def reproduce(output: Output, seed: Seed = 0, jobs: Jobs = None) -> None:
     """Test the claims of the two papers numerically."""
     from msfeat.reproduce import reproduce
 
     with display.show_progress() as progress:
-        results = reproduce(output, seed, lambda claim: progress(claim, 0, 0))
+        results = reproduce(output, seed, lambda claim: progress(claim, 0, 0), jobs)
     for result in results:
         print(f"{result.claim.number:2d}. {result.claim.title}: {result.verdict}")
     print(f"\nReport: {output / 'report.html'}")

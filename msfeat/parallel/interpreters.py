@@ -1,7 +1,8 @@
 """Further Python processes, for tasks between whose short steps threads would queue for the interpreter's lock.
 
-They are started afresh on every system. A fork is unsafe beside threads, and `multiprocessing` would run the user's
+They are started afresh on every system: a fork is unsafe beside threads, and `multiprocessing` would run the user's
 script a second time. This process works too, and alone until another is ready, so a short job never waits for one.
+A call that fails in another process, for whatever reason, is made again here.
 """
 
 import os
@@ -9,16 +10,16 @@ import pickle
 import subprocess
 import sys
 import threading
-import traceback
 from collections.abc import Callable, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
+from itertools import chain, repeat
 from queue import SimpleQueue
 from typing import Any
 
-from msfeat.errors import InputError
+from msfeat.lazy import collect_rarely
 
 Call = Callable[[], Any]
 
@@ -29,19 +30,17 @@ PIPE_BYTES = 2**20
 
 
 def serve() -> None:
-    """Answer calls until the parent closes the pipe or dies."""
+    """Answer calls, until one fails or the parent is gone."""
+    collect_rarely()
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not get among the answers.
     while True:
-        try:
-            answer: tuple[Any, Exception | None] = pickle.load(sys.stdin.buffer)(), None
-        except EOFError:
-            os._exit(0)
-        except Exception as error:
-            error.add_note(traceback.format_exc())
-            answer = None, error
-        answers.write(pickle.dumps(answer, pickle.HIGHEST_PROTOCOL))
+        pickle.dump(pickle.load(sys.stdin.buffer)(), answers, pickle.HIGHEST_PROTOCOL)
         answers.flush()
+
+
+def load(module: str) -> None:
+    import_module(module)
 
 
 class _Interpreter:
@@ -56,18 +55,12 @@ class _Interpreter:
             pipesize=PIPE_BYTES,
         )
 
-    def __call__(self, call: Call) -> Any:
+    def ask(self, call: Call) -> Any:
         question = pickle.dumps(call, pickle.HIGHEST_PROTOCOL)
         with self.lock:
-            try:
-                self.process.stdin.write(question)
-                self.process.stdin.flush()
-                answer, error = pickle.load(self.process.stdout)
-            except (OSError, EOFError, ValueError, pickle.UnpicklingError):
-                raise InputError("A worker process ended, perhaps for lack of memory. Try fewer --jobs.") from None
-        if error:
-            raise error
-        return answer
+            self.process.stdin.write(question)
+            self.process.stdin.flush()
+            return pickle.load(self.process.stdout)
 
     def close(self) -> None:
         self.process.kill()
@@ -75,57 +68,64 @@ class _Interpreter:
             pass
 
 
-def load(module: str) -> None:
-    import_module(module)
-
-
-def _here(call: Call) -> Any:
-    return call()
-
-
 class Interpreters(Executor):
     """Runs each task in whichever process is free: this one, or one of up to `most` others."""
 
     def __init__(self, jobs: int) -> None:
-        self.jobs, self.most = jobs, jobs - 1
+        self.jobs, self.most, self.closed = jobs, jobs - 1, False
         self.others: list[_Interpreter] = []
-        self.joined: set[_Interpreter] = set()
-        self.free: SimpleQueue[Callable[[Call], Any]] = SimpleQueue()
-        self.free.put(_here)
+        self.ready: set[_Interpreter] = set()
+        self.free: SimpleQueue[_Interpreter | None] = SimpleQueue()
+        self.free.put(None)
+        self.here = threading.Lock()
         self.threads, self.errands = ThreadPoolExecutor(jobs), ThreadPoolExecutor(3 * jobs)
 
+    def submit(self, task: Any, item: Any, /) -> Any:  # type: ignore[override]
+        return self.threads.submit(self._anywhere, partial(task, item))
+
     def meanwhile(self, call: Call) -> Future[Any]:
-        """Make a long call here. One more process takes over this one's share of the tasks."""
+        """Make a long call here, before any task. One more process takes over this one's share of them."""
         self.most = self.jobs
-        return self.errands.submit(self._run, call)
+        return self.errands.submit(self._in_turn, self.free.get(), call)
 
     def each(self, calls: Sequence[Call]) -> list[Future[Any]]:
         """Give the other processes a call each, starting them if need be. After its first, a process takes tasks."""
-        # Where no further process can be started, those that there are do the work.
+        # A frozen program would start itself. Where no process can be started, this one does the work.
         with suppress(OSError):
-            while len(self.others) < min(len(calls), self.most):
+            while len(self.others) < min(len(calls), self.most) and sys.executable and not hasattr(sys, "frozen"):
                 self.others.append(_Interpreter())
-        away = [self.errands.submit(self._errand, *pair) for pair in zip(self.others, calls, strict=False)]
-        return away + [self.submit(_here, call) for call in calls[len(away) :]]
+        places = chain(self.others, repeat(None))
+        return [self.errands.submit(self._errand, other, call) for other, call in zip(places, calls, strict=False)]
 
-    def _errand(self, other: _Interpreter, call: Call) -> Any:
-        answer = other(call)
-        if other not in self.joined:
-            self.joined.add(other)
+    def _errand(self, other: _Interpreter | None, call: Call) -> Any:
+        answer = self._call(other, call)
+        if other and other not in self.ready:
+            self.ready.add(other)
             self.free.put(other)
         return answer
 
-    def submit(self, task: Any, item: Any, /) -> Any:  # type: ignore[override]
-        return self.threads.submit(self._run, partial(task, item))
+    def _anywhere(self, call: Call) -> Any:
+        return self._in_turn(self.free.get(), call)
 
-    def _run(self, call: Call) -> Any:
-        runner = self.free.get()
+    def _in_turn(self, place: _Interpreter | None, call: Call) -> Any:
         try:
-            return runner(call)
+            return self._call(place, call)
         finally:
-            self.free.put(runner)
+            self.free.put(place)
+
+    def _call(self, other: _Interpreter | None, call: Call) -> Any:
+        if other:
+            try:
+                return other.ask(call)
+            except Exception:
+                other.close()
+        with self.here:
+            if self.closed:
+                raise CancelledError
+            return call()
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
+        self.closed = True
         for other in self.others:
             other.close()
         for pool in (self.threads, self.errands):

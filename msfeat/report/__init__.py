@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -58,7 +59,9 @@ def writing_report(analysis: "Analysis", folder: Path, workers: "Workers") -> It
     from msfeat.report.view import View
     from msfeat.tables import as_columns
 
-    shares, view = workers.aside(partial(_figures, analysis), DRAWING_PROCESSES), View(analysis)
+    # No figure shows the largest table.
+    shares = workers.aside(partial(_figures, replace(analysis, amounts=None)), DRAWING_PROCESSES)
+    view = View(analysis)
     yield
     # A workbook gets passed on without its report, so it opens on the verdict.
     lines = [view.verdict.headline, view.analysis.verdict.reason, view.verdict.advice, *view.warnings]

@@ -3,17 +3,18 @@
 import base64
 import tomllib
 from collections.abc import Callable
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
 from jinja2 import StrictUndefined, Template
-from threadpoolctl import threadpool_limits
 
 from msfeat import __version__
 from msfeat.errors import require
 from msfeat.io import write_csv
 from msfeat.io.output.files import write_file
 from msfeat.io.output.folder import output_folder
+from msfeat.parallel.workers import open_workers
 from msfeat.reproduce import channels, comparison, greedy, hard_cases, limits, rates
 from msfeat.reproduce.claim import Claim, ClaimResult, Observation, run_claim
 from msfeat.reproduce.figures import save_figure
@@ -44,19 +45,25 @@ CLAIMS = tuple(
 )
 
 
-def reproduce(output: str | Path, seed: int = 0, progress: Callable[[str], None] | None = None) -> list[ClaimResult]:
+def reproduce(
+    output: str | Path, seed: int = 0, progress: Callable[[str], None] | None = None, jobs: int | None = None
+) -> list[ClaimResult]:
     """Run every claim with its control, and write report.html, figures/ and claims.csv to `output`.
 
-    `progress` is given one line before each claim. The same seed gives the same results.
+    `progress` is given one line before each claim. The same seed gives the same results, whatever the `jobs`.
     """
     require(seed >= 0, f"The seed must be 0 or more, not {seed}.")
     results = []
-    # The matrices are small: more threads would only wait for each other.
-    with output_folder(output, "reproduce", ("report.html", "claims.csv", "figures")) as folder, threadpool_limits(1):
+    with (
+        output_folder(output, "reproduce", ("report.html", "claims.csv", "figures")) as folder,
+        open_workers(jobs) as workers,
+    ):
+        workers.prepare(__name__, len(CLAIMS))
+        answers = workers.processes.map(partial(run_claim, seed=seed), CLAIMS)
         for claim in CLAIMS:
             if progress:
                 progress(f"Claim {claim.number} of {len(CLAIMS)}: {claim.title}")
-            results.append(run_claim(claim, seed))
+            results.append(next(answers))
         _write_report(results, seed, folder)
         rows = [_row(result, seed) for result in results]
         write_csv(folder / "claims.csv", {name: [row[name] for row in rows] for name in rows[0]})

@@ -97,7 +97,6 @@ def test_inspect_describes_and_plots(study, tmp_path):
 
 
 def test_worker_processes_give_the_result_of_one(result, study, tmp_path):
-    # A command may fork, which a test process with its threads does not.
     done = msfeat(
         "run", study[0] / "samples.csv", "-o", tmp_path, "--recipe", result.folder / "settings.toml", "--jobs", 3
     )

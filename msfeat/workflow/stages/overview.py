@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from msfeat.arrays import Floats, Ints
-from msfeat.dictionary.factors import principal_axes, unit_columns
 from msfeat.notes import Exclusion
 from msfeat.preprocess.cohort import Cohort, spread
 from msfeat.preprocess.filters import stabilize, unstabilize
@@ -14,6 +13,7 @@ from msfeat.saved.analysis import Gel, Overview
 from msfeat.study.design import Design
 from msfeat.study.rows import Row
 from msfeat.tables import Columns, as_columns, from_rows
+from msfeat.workflow.stages.components import two_components
 from msfeat.workflow.stages.mean_spectra import mean_spectra
 from msfeat.workflow.stages.measure import Measured, qc_table
 from msfeat.workflow.stages.suspects import run_order
@@ -49,9 +49,7 @@ def overview(measured: Measured, design: Design, left_out: Sequence[tuple[Row, E
     cohort, qc = measured.cohort, qc_table(measured.cohort, left_out)
     mz = measured.dictionary.corrected(cohort.plan.mz)
     group, names = design.outcome.groups(design.y)
-    power, scores = principal_axes(
-        np.pad(unit_columns(measured.dictionary.levels(measured.subject_amounts)), ((0, 0), (0, 1)))
-    )
+    placed, variance = two_components(measured.dictionary.levels(measured.subject_amounts))
     subjects = {
         "subject": cohort.subjects,
         "label": cohort.labels,
@@ -59,7 +57,8 @@ def overview(measured: Measured, design: Design, left_out: Sequence[tuple[Row, E
         "pair": np.full(len(design), -1) if design.pair is None else design.pair,
         "group": group,
         "y": design.y,
-        **{f"pc{i + 1}": scores[:, i] * np.sqrt(power[i] * len(design)) for i in range(2)},
+        "pc1": placed[:, 0],
+        "pc2": placed[:, 1],
     }
     return Overview(
         subjects=as_columns(subjects),
@@ -68,7 +67,7 @@ def overview(measured: Measured, design: Design, left_out: Sequence[tuple[Row, E
         mz=mz,
         group_names=tuple(names),
         group_means=stabilize(mean_spectra(measured, design), cohort.plan.settings.transform).astype(np.float32),
-        pc_variance=power[:2] / max(power.sum(), 1e-30),
+        pc_variance=variance,
         gel=gel_view(cohort, group, mz),
         example=_example(cohort, mz),
     )

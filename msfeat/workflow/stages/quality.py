@@ -1,21 +1,22 @@
 """How well the spectra were measured. Labels, if there are any, only keep biology from passing for drift."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from msfeat.arrays import Bools, Floats, Ints, codes, first_codes, group_means
+from msfeat.arrays import Bools, Floats, Ints, codes, first_codes, group_means, row_blocks
 from msfeat.biomarkers.identity import Identities, identify
 from msfeat.dictionary.dictionary import Dictionary
-from msfeat.dictionary.factors import principal_axes, unit_columns
+from msfeat.dictionary.factors import unit_columns
 from msfeat.dictionary.molecules import MIN_GROUPING_ROWS
 from msfeat.preprocess import qc
 from msfeat.preprocess.apexes import MEDIAN_ABS_PER_SD
 from msfeat.preprocess.cohort import Cohort, number_subjects, spread
 from msfeat.saved.quality import Basis, Course, Drift, Grouping, HandlingSign, HeatMap, Precision, Quality
 from msfeat.tables import as_columns, take
+from msfeat.workflow.stages.components import two_components
 from msfeat.workflow.stages.controls import Controls
 from msfeat.workflow.stages.measure import Measured
 from msfeat.workflow.stages.quality_changes import MIN_SERIES, Series
@@ -34,6 +35,8 @@ OUTLIER_RATIO, OUTLIER_SD, MIN_FOR_OUTLIERS = 2.0, 4.0, 8
 # A subject stands out with at least twice the usual amount, and this many robust SD more.
 AFFECTED_LOG2, AFFECTED_SD = 1.0, 3.0
 MAP_SPECTRA, MAP_MOLECULES = 200, 50
+# More would not make a CV any more exact.
+PRECISION_SPECTRA = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,12 +78,13 @@ class _Spectra:
         return np.argsort(-self.dictionary.height[self.dictionary.main], kind="stable")[:TESTED_MOLECULES]
 
     @cached_property
-    def log2(self) -> Floats:
-        return self.dictionary.log2(self.amounts)
-
-    @cached_property
     def levels(self) -> Floats:
-        return self.dictionary.levels(self.amounts)[:, self.tallest]
+        return self.of_molecules(self.dictionary.levels, self.tallest)
+
+    def of_molecules(self, scale: Callable[[Floats], Floats], molecules: Ints) -> Floats:
+        """Spectra x `molecules`, on one of the dictionary's scales. A large study's memory holds few such tables."""
+        parts = row_blocks(len(self.amounts), self.amounts.size)
+        return np.concatenate([scale(self.amounts[rows])[:, molecules].astype(np.float32) for rows in parts])
 
 
 def _joined(measured: Measured, controls: Controls, group: Ints) -> _Spectra:
@@ -92,7 +96,8 @@ def _joined(measured: Measured, controls: Controls, group: Ints) -> _Spectra:
     cohort = replace(own, rows=rows, records=records, reasons=reasons, subjects=subjects, subject=subject)
     groups = np.append(group[own.subject], np.zeros(len(controls.rows), int))
     groups[[row.role == "qc" for row in rows]] = -1
-    return _Spectra(cohort, measured.dictionary, np.concatenate([measured.amounts, controls.amounts]), groups)
+    amounts = np.concatenate([measured.amounts, controls.amounts]) if controls.rows else measured.amounts
+    return _Spectra(cohort, measured.dictionary, amounts, groups)
 
 
 def _precision(spectra: _Spectra) -> Precision:
@@ -103,10 +108,13 @@ def _precision(spectra: _Spectra) -> Precision:
     sizes, cv = np.bincount(group), np.full(dictionary.height.size, np.nan)
     if members.size - sizes.size < MIN_QC_SPOTS - 1:
         return Precision(cv=cv)
+    used = np.flatnonzero(sizes[group] > 1)
+    used = used[np.argsort(group[used], kind="stable")][:PRECISION_SPECTRA]
+    members, group = members[used], codes(group[used])
     amounts = spectra.amounts[members]
     amounts = np.exp2(amounts - amounts.max(axis=0)) if dictionary.logged else amounts
     means = group_means(amounts, group)
-    squares, scale = np.sum((amounts - means[group]) ** 2, axis=0), (sizes - 1) @ means.clip(0) ** 2
+    squares, scale = np.sum((amounts - means[group]) ** 2, axis=0), (np.bincount(group) - 1) @ means.clip(0) ** 2
     seen = scale > 0
     if not seen.any():
         return Precision(cv=cv)
@@ -114,7 +122,7 @@ def _precision(spectra: _Spectra) -> Precision:
     height = np.exp2(dictionary.height - dictionary.height.max()) if dictionary.logged else dictionary.height
     tall = seen & (height >= np.quantile(height[seen], 0.75))
     medians = float(np.median(cv[seen])), float(np.median(cv[tall]))
-    return Precision("qc" if pooled else "replicates", int(sizes[sizes > 1].sum()), cv, height, *medians)
+    return Precision("qc" if pooled else "replicates", members.size, cv, height, *medians)
 
 
 def _order(spectra: _Spectra) -> tuple[Floats, bool]:
@@ -145,9 +153,8 @@ def _series(spectra: _Spectra, order: Floats) -> Series | None:
 def _drift(spectra: _Spectra, series: Series) -> Drift:
     tested = spectra.tallest.size
     names = [name for name in INSTRUMENT_FOLDS if np.all(spectra.measure(name)[series.members] > 0)]
-    log2 = np.column_stack(
-        [spectra.log2[:, spectra.tallest], *(np.log2(spectra.measure(n).clip(1e-30)) for n in names)]
-    )
+    measures = (np.log2(spectra.measure(name).clip(1e-30)) for name in names)
+    log2 = np.column_stack([spectra.of_molecules(spectra.dictionary.log2, spectra.tallest), *measures])
     steps = series.steps(log2, np.array([MOLECULE_FOLD] * tested + [INSTRUMENT_FOLDS[name] for name in names]))
     changed, courses = [rank for rank in steps if rank < tested], []
     for rank in (changed or range(tested))[:SHOWN_COURSES]:
@@ -198,10 +205,9 @@ def _distances(spectra: _Spectra) -> tuple[Floats, Bools]:
 
 def _components(spectra: _Spectra) -> tuple[Floats, Floats]:
     """Spectra x 2, and the share of the variance on each."""
-    power, scores = principal_axes(np.pad(unit_columns(spectra.levels[spectra.used]), ((0, 1), (0, 1))))
     placed = np.full((spectra.used.size, 2), np.nan)
-    placed[spectra.used] = scores[:-1, :2] * np.sqrt(power[:2] * spectra.used.sum())
-    return placed, power[:2] / max(power.sum(), 1e-30)
+    placed[spectra.used], variance = two_components(spectra.levels[spectra.used])
+    return placed, variance
 
 
 def far_above(log2: Floats, usual: Floats) -> Ints:
@@ -217,7 +223,7 @@ def _handling(spectra: _Spectra, identities: Identities) -> tuple[HandlingSign, 
     for cause in np.unique(causes[causes != ""]).tolist():
         own = np.flatnonzero(causes == cause)
         own = own[np.argsort(-dictionary.height[dictionary.main[own]], kind="stable")]
-        log2 = group_means(spectra.log2[:, own[0]], spectra.cohort.subject)[who]
+        log2 = group_means(spectra.of_molecules(dictionary.log2, own[:1])[:, 0], spectra.cohort.subject)[who]
         high = who[far_above(log2, log2)] if who.size >= MIN_FOR_OUTLIERS else ()
         names = tuple(dict.fromkeys(identities.known.names[molecule] for molecule in own))
         subjects = tuple(spectra.cohort.subjects[subject] for subject in high)

@@ -61,7 +61,7 @@ class Series:
 
     def centered(self, values: Floats) -> Floats:
         """The members' rows of `values`, less the median of their stratum."""
-        values = values[self.members].astype(float)
+        values = values[self.members]
         for stratum in np.unique(self.stratum):
             values[self.stratum == stratum] -= np.median(values[self.stratum == stratum], axis=0)
         return values
