@@ -81,7 +81,7 @@ def trial(population: Population, seed: int) -> dict[str, float]:
     learner = Learner(replace(Features.plain(x), expand=True), design, ModelSettings(loss="square", density="auto"), 5)
     cv, everyone = cross_validate(learner, split(design, 5, 4, (seed,)), (seed,), Workers()), np.ones((1, y.size), bool)
     final, lasso = (tune(replace(learner, only=only), everyone, (seed,), Workers())[0] for only in (None, "sparse"))
-    inflation = permutation_test(learner, 99, (seed,), Workers()).inflation
+    inflation = permutation_test(learner.for_test(), 99, (seed,), Workers()).inflation
     doubt = Uncertainty(inflation, float(np.var([design.performance(own) for own in cv.scores()], ddof=1)))
     found = TWO.measures(cv.scores().mean(axis=0), y, 0.5, doubt, design.clear)["auc"]
     every = np.arange(MOLECULES)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import get_lapack_funcs
 
 from msfeat.arrays import Floats
 from msfeat.models.moments import column_scale
@@ -32,7 +32,12 @@ def ridge_coefficients(x: Floats, y: Floats | None, weights: Floats | float, pen
     else:
         gram, right = z.T @ z, z.T if y is None else z.T @ y.astype(z.dtype)
     diagonal, solved = gram.diagonal().copy(), []
+    # Most systems here are so small that SciPy's checks would take longer than the solution.
+    solve = get_lapack_funcs("posv", [gram])
     for penalty in penalties:
         np.fill_diagonal(gram, diagonal + penalty * (diagonal.sum() / len(z) or 1))
-        solved.append(cho_solve(cho_factor(gram.T, lower=True, check_finite=False), right, check_finite=False))
+        _, solution, failed = solve(gram.T, right, lower=True)
+        if failed:
+            raise np.linalg.LinAlgError("The ridge system is not positive definite.")
+        solved.append(solution)
     return (z.T @ np.array(solved) if wide else np.array(solved)) * scale[:, None]

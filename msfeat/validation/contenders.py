@@ -125,24 +125,28 @@ def _calibrated(x: Matrices, scorer: Scorer, held_out: Floats, design: Design) -
     return Contender(x, scorer.rescaled(slope[:, 0], offset[:, 0]), slope * held_out + offset, loss[0])
 
 
+def _mean(x: Floats, rows: Bools) -> Floats:
+    return (rows / rows.sum()).astype(x.dtype) @ x
+
+
 def ridge_contender(learner: Learner, x: Matrices, own: Folded) -> Contender:
     """Each inner set is cleared by itself, since a dense model would read the held-out labels from what is left."""
-    learned, scored = np.ascontiguousarray(x.learned), np.ascontiguousarray(x.scored)
     targets = learner.design.targets
+    both = np.empty((len(x.learned), x.weights.size + len(targets)), x.learned.dtype)
+    np.concatenate([x.learned, targets.T - targets.mean(axis=1)], axis=1, out=both)
 
     def fit(train: Bools, penalties: tuple[float, ...]) -> Floats:
-        adjustment = x.adjustment.select(train)
-        z, y = centered(learned[train], adjustment), centered(targets.T[train], adjustment)
-        return ridge_coefficients(z, y, x.weights, penalties)
+        cleared = centered(both[train], x.adjustment.select(train))
+        return ridge_coefficients(cleared[:, : x.weights.size], cleared[:, x.weights.size :], x.weights, penalties)
 
     held_out = np.zeros((len(targets), len(RIDGE_PENALTIES), len(own.design)))
     for train in own.sets[1:]:
-        rows = scored[own.train & ~train] - scored[train].mean(axis=0)
+        rows = x.scored[own.train & ~train] - _mean(x.scored, train)
         held_out[:, :, ~train[own.train]] = (rows @ fit(train, RIDGE_PENALTIES)).transpose(2, 0, 1)
     factors, merit = stretch(held_out, own.design)
     level, means = int(merit.argmax()), own.design.targets.mean(axis=1)
     coefficients = factors[level] * fit(own.train, RIDGE_PENALTIES[level : level + 1])[0].T.astype(np.float64)
-    scorer = Scorer(np.arange(x.weights.size), coefficients, means - coefficients @ scored[own.train].mean(axis=0))
+    scorer = Scorer(np.arange(x.weights.size), coefficients, means - coefficients @ _mean(x.scored, own.train))
     return _calibrated(x, scorer, factors[level] * held_out[:, level] + means[:, None], own.design)
 
 

@@ -11,6 +11,13 @@ from msfeat.study.nuisances import Adjustment
 
 # Covariates enter the joint model nearly unpenalized.
 COVARIATE_WEIGHT = 5.0
+# Limits, shared factors and references are known well enough from so many subjects.
+ENOUGH_SUBJECTS, BLOCK_SUBJECTS = 4000, 1000
+
+
+def enough_of(subjects: Ints, most: int = ENOUGH_SUBJECTS) -> Ints:
+    """All of them, or of very many a fixed random choice, in their order."""
+    return subjects if subjects.size <= most else np.sort(np.random.default_rng(0).choice(subjects, most, False))
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,15 +59,22 @@ class Features:
         return np.append(np.tile(self.molecule, 1 + self.expand), np.full(extra, -1))
 
     def _columns(self, x: Floats, expansion: Expansion | None) -> Floats:
-        x = expansion.apply(x) if expansion else x
-        return np.asfortranarray(x if self.covariates is None else np.hstack([x, self.covariates]), dtype=np.float32)
+        """In single precision, and made in blocks, since a large study has no room for several copies."""
+        width = x.shape[1] * (2 if expansion else 1)
+        columns = np.empty((len(x), self.column_molecule.size), np.float32, order="F")
+        for rows in (slice(start, start + BLOCK_SUBJECTS) for start in range(0, len(x), BLOCK_SUBJECTS)):
+            columns[rows, :width] = expansion.apply(x[rows]) if expansion else x[rows]
+        if self.covariates is not None:
+            columns[:, width:] = self.covariates
+        return columns
 
     def matrices(self, train: Bools, adjustment: Adjustment) -> "Matrices":
         """Every subject's row, as learned from the `train` subjects alone."""
         weights, expansion = self.weights, None
         if self.expand:
-            low, high = outlier_limits(self.x[train])
-            expansion = Expansion(low, high, fit_factors(self.x[train].clip(low, high)))
+            x = self.x[enough_of(np.flatnonzero(train))]
+            low, high = outlier_limits(x)
+            expansion = Expansion(low, high, fit_factors(x.clip(low, high, out=x)))
             # Without factors the second copy would only repeat the first.
             weights = np.append(weights, weights * bool(expansion.factors.loadings.size))
         if self.covariates is not None:

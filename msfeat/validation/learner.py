@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from msfeat.arrays import Bools, Floats
+from msfeat.arrays import Bools, Floats, center_within
 from msfeat.models.fitting import fit_paths
 from msfeat.models.paths import Paths
 from msfeat.models.settings import ModelSettings
@@ -21,6 +21,9 @@ MANY_TARGETS = 12
 # A study with more than so many subjects for each feature of the recipe's path can estimate many small effects, and
 # afford the outcome's own loss. In a smaller one, a coarse least-squares path does as well in a third of the time.
 SUBJECTS_PER_FEATURE, LARGE_SMALLEST_PENALTY, COARSE_LEVELS = 20, 0.02, 10
+TEST_SUBJECTS_PER_FEATURE, LEAST_TEST_FEATURES = 5, 20
+# From this correlation between partners on, clearing the pairs removes more noise than it loses subjects.
+ALIKE_PARTNERS = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +46,24 @@ class Learner:
             return ("ridge",)
         return ("sparse", "ridge") if len(self.design.targets) > MANY_TARGETS else ("sparse", "plain", "mixed", "ridge")
 
+    @property
+    def learns_between_pairs(self) -> bool:
+        """Whether pairs differ in their outcomes, as survival times do, and partners are not much alike otherwise.
+
+        A test within pairs then gains from models that also learn from those differences. No shuffle within the
+        pairs changes the answer, so the test stays exact.
+        """
+        design, x = self.design, self.features.x
+        if design.pair is None:
+            return False
+
+        def between(values: Floats) -> Floats:
+            return 1 - center_within(values, design.units).var(axis=0) / values.var(axis=0).clip(1e-30)
+
+        by_chance = design.units.max() / (len(design) - 1)
+        alike = (np.median(between(x)) - by_chance) / max(1 - by_chance, 1e-9)
+        return bool(between(design.targets.T).mean() > by_chance / 2 and alike < ALIKE_PARTNERS)
+
     def plain(self) -> "Learner":
         """The lasso on values that are neither drawn in nor freed of shared factors."""
         model, most = replace(self.model, levels=COARSE_LEVELS), len(self.design) // SUBJECTS_PER_FEATURE
@@ -50,6 +71,11 @@ class Learner:
             loss = self.design.outcome.losses[0]
             model = ModelSettings(loss=loss, max_features=most, smallest_penalty=LARGE_SMALLEST_PENALTY)
         return replace(self, features=replace(self.features, expand=False), model=model, only=None)
+
+    def for_test(self) -> "Learner":
+        """With a shorter path in a small study, where more features add to the test's time but not to its power."""
+        most = min(self.model.max_features, max(len(self.design) // TEST_SUBJECTS_PER_FEATURE, LEAST_TEST_FEATURES))
+        return replace(self, model=replace(self.model, max_features=most)) if self.model.has_rivals else self
 
     def aims(self, targets: Floats, x: Matrices) -> Floats:
         """What least squares is fitted to: rows of targets without the nuisances. Other losses need the labels."""

@@ -56,7 +56,7 @@ def _selected(learner: Learner, solutions: tuple[Solution, ...]) -> tuple[Ints, 
 def _chosen(learner: Learner, found: dict[Kind, Contender], own: Folded) -> Tuned:
     kind = learner.kinds[own.first_as_good(np.array([found[kind].loss for kind in learner.kinds]))]
     x, scorer = found[kind].x, found[kind].scorer
-    scorer = replace(scorer, center=x.scored[:, scorer.columns][own.train].mean(axis=0, dtype=np.float64))
+    scorer = replace(scorer, center=x.scored.mean(axis=0, dtype=np.float64, where=own.train[:, None])[scorer.columns])
     scores = own.design.outcome.scores(scorer.linear(x.scored[~own.train]))
     plain = kind == "plain" or ("sparse" not in found and "plain" in found)
     sparse = found.get("plain" if plain else "sparse", found[kind])

@@ -8,6 +8,7 @@ from msfeat.arrays import Bools, Floats, Ints
 from msfeat.models.ridge import ridge_coefficients, unit_scale
 from msfeat.study.design import Design
 from msfeat.validation.contenders import centered
+from msfeat.validation.features import enough_of
 from msfeat.validation.nested import Tuned
 from msfeat.validation.scorer import Panel, ratios
 from msfeat.validation.settings import PanelSettings
@@ -90,18 +91,19 @@ def fit_panels(learner: PanelLearner, train: Bools, sparse: Tuned) -> list[Panel
     """
     adjustment, named = learner.design.adjustment.select(train), learner.named
     y = centered(learner.design.targets.T[train], adjustment)
-    measured, corrected = learner.measured[train], learner.corrected[train]
+    measured, rows = learner.measured, np.flatnonzero(train)
     pool = np.intersect1d(sparse.molecules, learner.allowed)
     if np.union1d(pool, named).size < (learner.size or 1):
         pool = learner.allowed
     pool = np.append(named, np.setdiff1d(pool, named))
     strength = np.bincount(sparse.molecules + 1, sparse.strength, measured.shape[1] + 1)[1:][pool]
     credit = (strength / (strength.max() or 1) + LEAST_STRENGTH) ** 2
-    markers = pool[_forward(centered(corrected[:, pool], adjustment), y, named.size, learner.sizes[-1], credit)]
+    pooled = centered(learner.corrected[np.ix_(rows, pool)], adjustment)
+    markers = pool[_forward(pooled, y, named.size, learner.sizes[-1], credit)]
     steady = np.setdiff1d(learner.steady, markers[: learner.size])
-    references = steady[_references(measured[:, steady], learner.settings.references)]
-    x = centered(ratios(corrected, markers, references), adjustment)
-    center = ratios(measured, markers, references).mean(axis=0)
+    references = steady[_references(measured[np.ix_(enough_of(rows), steady)], learner.settings.references)]
+    x = centered(ratios(learner.corrected, markers, references)[train], adjustment)
+    center = ratios(measured, markers, references)[train].mean(axis=0)
     panels = []
     for size in np.minimum(learner.sizes, markers.size):
         own = ridge_coefficients(x[:, :size], y, 1.0, [PRIOR_SUBJECTS / size])[0].T

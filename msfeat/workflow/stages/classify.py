@@ -40,6 +40,8 @@ NOISE_WINDOW_SHARE = 1 / 40
 # With more targets than this, a path for each in every fold takes minutes. Ridge then gives the scores, and one
 # short path the list of molecules.
 RIDGE_ONLY_TARGETS = 50
+# Once so many held-out scores are in, another repeat of the folds moves the AUC by about 0.002.
+ENOUGH_SCORES = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,14 +157,19 @@ def fit_all(learner: Learner, seed: int, workers: Workers) -> Tuned:
     return replace(sparse, kind=final.kind, scores=final.scores, scorer=final.scorer, expansion=final.expansion)
 
 
+def _repeats(asked: int, subjects: int) -> int:
+    """More than the default are done in any case."""
+    return asked if asked > ValidationSettings.repeats else min(asked, -(-ENOUGH_SCORES // subjects))
+
+
 def fit_classifier(measured: Measured, layout: Layout, recipe: Recipe, workers: Workers) -> Classifier:
     learner, mz, peak = make_learner(measured, layout, recipe)
     for_panel = panel_learner(measured, layout, recipe)
     design, s, seed = layout.design, recipe.validation, recipe.seed
-    trains = split(design, s.folds, s.repeats, (seed, SPLIT))
+    trains = split(design, s.folds, _repeats(s.repeats, len(design)), (seed, SPLIT))
     cv = cross_validate(learner, trains, (seed, NESTED), workers, "Cross-validating")
     tuned = fit_all(learner, seed, workers)
-    test = permutation_test(learner, s.permutations, (seed, PERMUTE), workers)
+    test = permutation_test(learner.for_test(), s.permutations, (seed, PERMUTE), workers)
     workers.announce("Choosing a panel")
     panel = estimate_panel(for_panel, cv, tuned, test.inflation)
     tuned = replace(tuned, scorer=at_prevalence(tuned.scorer, design, s.prevalence))

@@ -1,10 +1,10 @@
 """From a run to the model that it stores."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from msfeat.arrays import Floats
+from msfeat.arrays import Floats, Ints, codes, group_means
 from msfeat.dictionary.dictionary import Dictionary
 from msfeat.preprocess.align import nearest
 from msfeat.recipe import Recipe
@@ -12,44 +12,66 @@ from msfeat.saved.assay import Assay, narrowed, table_level
 from msfeat.saved.guard import Guard
 from msfeat.saved.predictor import Predictor
 from msfeat.study.design import Design
+from msfeat.validation.features import ENOUGH_SUBJECTS, enough_of
 from msfeat.validation.limits import learn_guard
 from msfeat.validation.scorer import Panel
 from msfeat.workflow.stages.classify import Classifier
 from msfeat.workflow.stages.measure import Measured
 
-
-def _importance(model: Predictor, classifier: Classifier, measured: Measured, panel: bool) -> Floats:
-    """Each molecule's share in the variance of the training subjects' scores, were the molecules independent."""
-    amounts, mz = measured.subject_amounts, model.dictionary.mz
-    found = model.drivers(amounts, classifier.learner.features.x, np.arange(len(amounts)), panel, mz.size)
-    known = np.isfinite(found.mz)
-    squares = np.bincount(nearest(mz, found.mz[known]), found.push[known] ** 2, mz.size)
-    return squares / max(squares.sum(), 1e-300)
+# In a very large study, each group of outcomes still shows its range with this many subjects.
+LEAST_GROUP_SUBJECTS = 25
 
 
-def _guard(
-    dictionary: Dictionary, amounts: Floats, importance: Floats, measured: Measured, design: Design, recipe: Recipe
-) -> Guard:
-    """From the peak amounts of the spectra that are kept."""
-    subject = measured.cohort.subject[measured.cohort.kept]
-    guard = learn_guard(dictionary, amounts, subject, design, importance, recipe.seed)
-    return replace(guard.with_power_limit(dictionary, amounts), label=recipe.study.label, merged=recipe.study.merged)
+@dataclass(frozen=True, eq=False)
+class _Usual:
+    """The training subjects from which ranges are learned: their `features`, and their spectra's peak `amounts`.
+
+    `unit` is what each spectrum was divided by.
+    """
+
+    design: Design
+    features: Floats
+    amounts: Floats
+    subject: Ints
+    unit: Floats
+    recipe: Recipe
+
+    def importance(self, model: Predictor, panel: bool) -> Floats:
+        """Each molecule's share in the variance of the subjects' scores, were the molecules independent."""
+        amounts, mz = group_means(self.amounts, self.subject), model.dictionary.mz
+        found = model.drivers(amounts, self.features, np.arange(len(amounts)), panel, mz.size)
+        known = np.isfinite(found.mz)
+        squares = np.bincount(nearest(mz, found.mz[known]), found.push[known] ** 2, mz.size)
+        return squares / max(squares.sum(), 1e-300)
+
+    def guard(self, dictionary: Dictionary, amounts: Floats, importance: Floats) -> Guard:
+        s, seed = self.recipe.study, self.recipe.seed
+        guard = learn_guard(dictionary, amounts, self.subject, self.design, importance, seed)
+        return replace(guard.with_power_limit(dictionary, amounts), label=s.label, merged=s.merged)
+
+    def assay(self, model: Predictor, importance: Floats) -> Assay | None:
+        assert isinstance(model.panel, Panel)
+        whole, own, s = model.dictionary, model.molecules(panel=True), model.plan.settings
+        if not (model.panel.references.size or s.normalization == "none"):
+            return None
+        amounts = whole.pool(self.amounts)[:, own]
+        usual = np.where(np.isin(own, model.panel.references), np.median(amounts, axis=0), np.nan)
+        dictionary = narrowed(whole, whole.main[own], usual)
+        guard = self.guard(dictionary, dictionary.measure(amounts)[0], importance[None, own])
+        rescaled = s.table_kind == "peaks" and not whole.logged and s.normalization != "none"
+        return Assay(usual, guard, table_level(amounts * self.unit[:, None] if rescaled else amounts, whole.logged))
 
 
-def _assay(model: Predictor, importance: Floats, measured: Measured, design: Design, recipe: Recipe) -> Assay | None:
-    assert isinstance(model.panel, Panel)
-    whole, own, kept = model.dictionary, model.molecules(panel=True), measured.cohort.kept
-    as_measured = model.plan.settings.normalization == "none"
-    if not (model.panel.references.size or as_measured):
-        return None
-    amounts = whole.pool(measured.amounts[kept])[:, own]
-    usual = np.where(np.isin(own, model.panel.references), np.median(amounts, axis=0), np.nan)
-    dictionary = narrowed(whole, whole.main[own], usual)
-    guard = _guard(dictionary, dictionary.measure(amounts)[0], importance[1:, own], measured, design, recipe)
-    if model.plan.settings.table_kind == "peaks" and not (whole.logged or as_measured):
-        current = np.array([record.ion_current for record in measured.cohort.used()[1]])
-        amounts = amounts * (current / measured.scale[kept])[:, None]
-    return Assay(usual, guard, table_level(amounts, whole.logged))
+def _usual(classifier: Classifier, measured: Measured, recipe: Recipe) -> _Usual:
+    design, cohort = classifier.learner.design, measured.cohort
+    group = design.outcome.groups(design.y)[0]
+    members = (np.flatnonzero(group == one) for one in np.unique(group))
+    some = [enough_of(own, max(own.size * ENOUGH_SUBJECTS // group.size, LEAST_GROUP_SUBJECTS)) for own in members]
+    chosen = np.sort(np.concatenate(some))
+    spectra = np.isin(cohort.subject, chosen)
+    unit = np.array([record.ion_current for record in cohort.records]) / measured.scale
+    features, amounts = classifier.learner.features.x[chosen], measured.amounts[spectra]
+    return _Usual(design.select(chosen), features, amounts, codes(cohort.subject[spectra]), unit[spectra], recipe)
 
 
 def freeze(classifier: Classifier, measured: Measured, recipe: Recipe, verdict: str) -> Predictor:
@@ -67,7 +89,7 @@ def freeze(classifier: Classifier, measured: Measured, recipe: Recipe, verdict: 
         verdict=verdict,
         trained_on=np.unique([record.fingerprint for record in cohort.used()[1]]),
     )
-    importance = np.array([_importance(model, classifier, measured, panel) for panel in (False, True)])
-    given = importance, measured, classifier.learner.design, recipe
-    guard = _guard(model.dictionary, measured.amounts[cohort.kept], *given)
-    return replace(model, guard=guard, assay=_assay(model, *given))
+    usual = _usual(classifier, measured, recipe)
+    importance = np.array([usual.importance(model, panel) for panel in (False, True)])
+    guard = usual.guard(model.dictionary, usual.amounts, importance)
+    return replace(model, guard=guard, assay=usual.assay(model, importance[1]))

@@ -12,6 +12,7 @@ from msfeat.saved.panel import PanelResult, SubjectAmounts, amount_headers, targ
 from msfeat.study.design import Design
 from msfeat.tables import as_columns
 from msfeat.validation.cutoff import predictive_values
+from msfeat.validation.features import BLOCK_SUBJECTS
 from msfeat.validation.panel import PanelLearner
 from msfeat.validation.panel_estimate import EstimatedPanel
 from msfeat.validation.scorer import Panel
@@ -34,19 +35,28 @@ def _named(listed: Floats, dictionary: Dictionary) -> Ints:
     return molecule
 
 
+def _log2(measured: Measured) -> Floats:
+    """Of the spectra that are kept, in blocks to spare memory."""
+    kept, dictionary = np.flatnonzero(measured.cohort.kept), measured.dictionary
+    log2 = np.empty((kept.size, dictionary.main.size))
+    for rows in (slice(start, start + BLOCK_SUBJECTS) for start in range(0, kept.size, BLOCK_SUBJECTS)):
+        log2[rows] = dictionary.log2(measured.amounts[kept[rows]])
+    return log2
+
+
 def panel_learner(measured: Measured, layout: Layout, recipe: Recipe) -> PanelLearner:
     dictionary, s, outcome = measured.dictionary, recipe.panel, layout.design.outcome
     require(
         len(outcome.classes) == 2 or not (s.sensitivity or s.specificity or recipe.validation.prevalence),
         "A sensitivity, specificity or prevalence needs two classes. Leave it out, or name two with --classes.",
     )
-    amounts, named = measured.amounts[measured.cohort.kept], _named(np.array(s.mz, float), dictionary)
+    named = _named(np.array(s.mz, float), dictionary)
     allowed = np.ones(dictionary.main.size, bool)
     for low, high, weight in recipe.features.prior_weights:
         allowed &= (weight > 0) | (dictionary.mz < low) | (dictionary.mz > high)
     count = np.union1d(np.flatnonzero(allowed), named).size
     require((s.size or 1) <= count, f"The panel needs {s.size or 1} molecules, but there are {count} to choose from.")
-    log2, batches = dictionary.log2(amounts), layout.removed
+    log2, batches = _log2(measured), layout.removed
     present = np.mean(log2 > _floor(dictionary), axis=0) >= REFERENCE_SHARE
     steady = allowed & present & (np.ptp(log2, axis=0) > 0) & (recipe.preprocess.normalization != "none")
     means = group_means(log2, batches.subject)
@@ -65,8 +75,10 @@ def _headers(dictionary: Dictionary) -> list[str]:
 
 def subject_amounts(measured: Measured) -> SubjectAmounts:
     """As measured, so that they hold nothing that was learned from the labels."""
-    log2 = group_means(measured.dictionary.log2(measured.amounts), measured.cohort.subject)
-    return SubjectAmounts(tuple(_headers(measured.dictionary)), np.exp2(log2.clip(-120, 120)).astype(np.float32))
+    log2 = group_means(_log2(measured), measured.cohort.subject[measured.cohort.kept])
+    return SubjectAmounts(
+        tuple(_headers(measured.dictionary)), np.exp2(log2.clip(-120, 120, out=log2), out=log2).astype(np.float32)
+    )
 
 
 def panel_result(
