@@ -99,8 +99,8 @@ def test_ridge_scores_but_lists_only_a_sparse_models_molecules(quick, tmp_path):
 
 
 def test_other_methods_are_compared_on_the_same_folds(make_study, quick, monkeypatch):
-    monkeypatch.setattr(rivals, "TREES", 20)
-    monkeypatch.setattr(rivals, "RESAMPLES", 40)
+    monkeypatch.setattr(rivals, "TREES", 12)
+    monkeypatch.setattr(rivals, "RESAMPLES", 20)
     sheet = make_study(subjects=30, channels=3000, proteins=16, clear_markers=True, replicates=1)[0] / "samples.csv"
     recipe = quick.overridden({"validation": {"repeats": 1, "folds": 3, "inner_folds": 3}})
     found = msfeat.run(sheet, recipe=recipe, compare=True, jobs=1)

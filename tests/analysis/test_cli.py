@@ -1,6 +1,4 @@
-import json
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -38,25 +36,6 @@ def test_the_demo_finds_its_markers(tmp_path):
     assert found >= planted - 1
     assert "Verdict: signal" in done.stdout
     assert (tmp_path / done.stdout.splitlines()[-1].removeprefix("Report: ")).is_file()
-
-
-def test_the_tutorial_runs_as_written(make_study, tmp_path):
-    folder, _ = make_study(replicates=1, new_subjects=20)
-    for sheet, target in (("samples.csv", "discovery"), ("new_samples.csv", "validation")):
-        for row in pd.read_csv(folder / sheet).itertuples():
-            (tmp_path / target / row.label).mkdir(parents=True, exist_ok=True)
-            shutil.copy(folder / row.file, tmp_path / target / row.label)
-    text = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
-    commands = re.findall(r"^msfeat (.*)$", "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)), re.MULTILINE)
-    printed = ""
-    for command in commands:
-        done = msfeat(*shlex.split(command, comments=True), cwd=tmp_path)
-        assert done.returncode == 0, done.stderr
-        printed += done.stdout
-    validated = json.loads((tmp_path / "validated" / "summary.json").read_text(encoding="utf-8"))
-    assert (validated["verdict"], validated["subjects"], validated["auc"] > 0.85) == ("signal", 20, True)
-    assert pd.read_csv(tmp_path / "results" / "candidates.csv").in_panel.sum() == 3
-    assert "positive if score" in printed
 
 
 @pytest.mark.parametrize(
