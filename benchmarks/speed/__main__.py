@@ -1,4 +1,4 @@
-"""Run the speed benchmark and print its tables: python -m benchmarks.speed --peer SCRIPT.R --work FOLDER."""
+"""Run the speed benchmark and print its tables: python -m benchmarks.speed --work FOLDER."""
 
 import argparse
 import json
@@ -10,6 +10,7 @@ from benchmarks.speed.bench import Bench, CommandError
 from benchmarks.speed.inputs import QUICK, Inputs, Sizes
 from benchmarks.speed.table import machine, markdown
 
+R_PEER = Path(__file__).parents[1] / "quality" / "maldiquant.R"
 GROUPS = {
     group.__name__: group
     for group in (
@@ -17,12 +18,13 @@ GROUPS = {
         groups.formats,
         groups.solvers,
         groups.commands,
+        groups.options,
         groups.python,
         caches.first,
         caches.cache,
         groups.scaling,
         groups.cluster,
-        groups.large,
+        groups.archive,
     )
 }
 
@@ -30,16 +32,13 @@ GROUPS = {
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
     parser.add_argument("--work", type=Path, required=True, help="keeps the inputs and the measurements")
-    parser.add_argument("--peer", type=Path, help="the R workflow, run as: Rscript PEER SHEET OUTPUT")
+    parser.add_argument("--peer", type=Path, default=R_PEER, help="the R workflow, run as: Rscript PEER SHEET OUTPUT")
     parser.add_argument(
         "--only", nargs="*", choices=GROUPS, default=list(GROUPS), help="with no group, just print the tables"
     )
     parser.add_argument("--quick", action="store_true", help="tiny sizes, to try the benchmark itself")
     parser.add_argument("--keep-peers", action="store_true", help="reuse the stored times of the peer scripts")
-    arguments = parser.parse_args()
-    if "workflow" in arguments.only and not (arguments.peer and arguments.peer.is_file()):
-        parser.error("the group workflow needs --peer with the R script")
-    return arguments
+    return parser.parse_args()
 
 
 def measure_group(name, bench, path):
@@ -59,7 +58,7 @@ def main():
     arguments = parse_arguments()
     work = arguments.work.resolve() / ("quick" if arguments.quick else "full")
     inputs = Inputs(work / "inputs", QUICK if arguments.quick else Sizes())
-    r_script = arguments.peer and arguments.peer.resolve()
+    r_script = arguments.peer.resolve()
     bench = Bench(work, inputs, r_script, arguments.quick, arguments.keep_peers)
     (work / "groups").mkdir(parents=True, exist_ok=True)
     paths = {name: work / "groups" / f"{name}.json" for name in GROUPS}

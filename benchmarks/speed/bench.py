@@ -5,8 +5,13 @@ import os
 import shutil
 import subprocess
 import sys
-from dataclasses import asdict, dataclass, field
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+
+import psutil
 
 from benchmarks.speed.inputs import Inputs
 
@@ -34,6 +39,17 @@ class Cost:
     @property
     def busy_cores(self):
         return self.cpu_seconds / self.seconds
+
+
+def _peak_mb_together(stopwatch):
+    """The resident memory of all that a command started, looked at a few times a second."""
+    peak = 0
+    while stopwatch.returncode is None:
+        with suppress(psutil.Error):
+            family = psutil.Process(stopwatch.pid).children(recursive=True)
+            peak = max(peak, sum(member.memory_info().rss for member in family) / 1e6)
+        time.sleep(0.25)
+    return peak
 
 
 def remove(path):
@@ -64,16 +80,24 @@ class Bench:
     def once(self, command, env=None, cwd=HERE.parents[1]):
         """Thread limits of the calling shell are lifted, so that each side runs as it would for a user."""
         result = self.output("cost.json")
-        done = subprocess.run(
-            [sys.executable, "-IS", HERE / "stopwatch.py", result, *map(str, command)],
-            env=ENVIRONMENT | (env or {}),
-            cwd=cwd,
-            capture_output=True,
-            text=True,
-        )
-        if done.returncode:
-            raise CommandError(f"{' '.join(map(str, command))} failed:\n{done.stderr[-3000:]}")
-        return Cost(**json.loads(result.read_text()), said_compiling="Compiling" in done.stderr, printed=done.stdout)
+        command = list(map(str, command))
+        with (
+            subprocess.Popen(
+                [sys.executable, "-IS", HERE / "stopwatch.py", result, *command],
+                env=ENVIRONMENT | (env or {}),
+                cwd=cwd,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                text=True,
+            ) as process,
+            ThreadPoolExecutor(1) as pool,
+        ):
+            together = pool.submit(_peak_mb_together, process)
+            printed, said = process.communicate()
+        if process.returncode:
+            raise CommandError(f"{' '.join(command)} failed:\n{said[-3000:]}")
+        cost = Cost(**json.loads(result.read_text()), said_compiling="Compiling" in said, printed=printed)
+        return replace(cost, peak_mb=max(cost.peak_mb, together.result()))
 
     def measure(self, name, command, tries=TRIES):
         """The best try, each with `output(name)` removed first. A first try that compiled does not count."""

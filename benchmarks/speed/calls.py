@@ -33,6 +33,7 @@ def call(name, sheet, run_folder, output):
     if name == "read":
         return partial(_read, files_of(sheet))
     arguments = {"prepare": (sheet, output), "predict": (run_folder, sheet), "load": (run_folder,)}
+    arguments["validate"] = run_folder, sheet
     return partial(getattr(msfeat, name), *arguments.get(name, (sheet,)))
 
 

@@ -1,7 +1,8 @@
 """The timed groups. Each yields rows, and the first line of its docstring is its title."""
 
+import csv
 import json
-import shutil
+import random
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
@@ -9,11 +10,18 @@ from multiprocessing import get_context
 
 from benchmarks.speed.bench import HERE, MSFEAT, Cost, remove
 from benchmarks.speed.calls import TRANSFORMERS
-from benchmarks.speed.inputs import FORMATS, SEED, files_of
+from benchmarks.speed.inputs import FORMATS, SEED, files_of, part_of
 from benchmarks.speed.table import Line, faster, tenfold, within
 
 STUDY_COMMANDS = ("preprocess", "run")
 LOOPBACK = "127.0.0.1"
+# As on Windows and macOS, and in a notebook.
+CROWDED = """
+import os, threading, msfeat.cli
+del os.fork
+threading.Thread(target=threading.Event().wait, daemon=True).start()
+msfeat.cli.main()
+"""
 BLAS_THREADS = """
 from threadpoolctl import threadpool_info
 from msfeat.parallel.workers import open_workers
@@ -25,10 +33,15 @@ with open_workers(2) as workers:
 def workflow(bench):
     """Against the R workflow: MALDIquant and glmnet"""
     counts = bench.sizes.small, bench.sizes.large
-    for count, targets in zip(counts, ((10, 2), (20, 5)), strict=True):
+    for count, targets in zip(counts, ((16, 6), (30, 15)), strict=True):
         peer = bench.peer(f"r-{count}", ["Rscript", bench.r_script], bench.inputs.sheet(count), tries=1)
         for command, target in zip(STUDY_COMMANDS, targets, strict=True):
             yield faster(f"`msfeat {command}`, {count:,} mzML", bench.study(command, count), "R", peer, target)
+    for command in STUDY_COMMANDS:
+        name, sheet = f"crowded-{command}", bench.inputs.sheet(count)
+        cost = bench.measure(name, [sys.executable, "-c", CROWDED, command, sheet, "-o", bench.output(name)])
+        work = f"`msfeat {command}` without `os.fork` and beside a thread, {count:,} mzML"
+        yield faster(work, cost, "as usual", bench.study(command, count), 0.8)
 
 
 def formats(bench):
@@ -68,12 +81,20 @@ def _linked_folder(bench, count):
     return folder
 
 
+def validation_of(bench, count):
+    """A run folder, and a sheet of `count` spectra that it has not seen."""
+    sheet = bench.inputs.sheet(bench.sizes.large)
+    return bench.run_folder(bench.sizes.tiny), part_of(sheet, bench.sizes.tiny, count)
+
+
 def _sized_commands(bench, count):
     sheet, run, draft = bench.inputs.sheet(count), bench.run_folder(count), f"init-{count}.csv"
     costs = {
         "init": bench.writing(draft, "init", _linked_folder(bench, count), tries=1),
         "check": bench.measure(f"check-{count}", [*MSFEAT, "check", sheet], tries=1),
         "predict": bench.writing(f"predict-{count}.csv", "predict", run, sheet, tries=1),
+        "explore": bench.writing(f"explore-{count}", "explore", sheet, tries=1),
+        "validate": bench.writing(f"validate-{count}", "validate", *validation_of(bench, count), tries=1),
         "report": bench.measure(f"report-{count}", [*MSFEAT, "report", run], tries=1),
     }
     return [Line(f"`msfeat {command}`, {count:,} mzML", cost) for command, cost in costs.items()]
@@ -100,9 +121,32 @@ def commands(bench):
         yield Line(f"`msfeat {command}`", bench.writing(command, command, tries=1))
 
 
+def _option_values(bench):
+    """The tallest peaks of a run stand in for calibrants and targets, and random proteins for a database."""
+    with (bench.run_folder(bench.sizes.small) / "peaks.csv").open() as file:
+        peaks = sorted((row for row in csv.DictReader(file) if not row["form"]), key=lambda row: -float(row["height"]))
+    ions, fasta, rng = bench.output("ions.csv"), bench.output("proteins.fasta"), random.Random(SEED)
+    ions.write_text("\n".join(["mz", *(row["mz"] for row in peaks[:8])]))
+    sequences = ("".join(rng.choices("ACDEFGHIKLMNPQRSTVWY", k=rng.randrange(30, 400))) for _ in range(2000))
+    fasta.write_text("".join(f">P{number}\n{sequence}\n" for number, sequence in enumerate(sequences)))
+    values = {"--panel-size": 3, "--panel-mz": ",".join(row["mz"] for row in peaks[:3])}
+    return values | {"--calibrants": ions, "--targets": ions, "--fasta": fasta}
+
+
+def options(bench):
+    """The options of `run`"""
+    given = [*_option_values(bench).items(), ("--compare",)]
+    for count in (bench.sizes.small, bench.sizes.large):
+        for option in given:
+            cost = bench.writing(f"run{option[0]}-{count}", "run", bench.inputs.sheet(count), *option, tries=1)
+            yield faster(f"`msfeat run {option[0]}`, {count:,} mzML", cost, "without it", bench.study("run", count))
+
+
 def _call(bench, name, count, kind="mzML"):
     key, sheets = f"call-{name}-{kind}-{count}", [bench.inputs.sheet(n, kind) for n in (bench.sizes.tiny, count)]
     run = bench.run_folder(count) if name in ("predict", "load") else "-"
+    if name == "validate":
+        run, sheets = validation_of(bench, count)[0], [validation_of(bench, n)[1] for n in (bench.sizes.tiny, count)]
     remove(bench.output(key))
     process = bench.once([sys.executable, "-m", "benchmarks.speed.calls", name, *sheets, run, bench.output(key)])
     remove(bench.output(key))
@@ -114,7 +158,7 @@ def python(bench):
     """Python entry points: the time of the call alone, and the memory of its process"""
     for kind in ("Bruker", "text"):
         yield _call(bench, "read", bench.sizes.small, kind)
-    for name in ("read", "check", "prepare", "run", "predict", "load", *TRANSFORMERS):
+    for name in ("read", "check", "prepare", "explore", "run", "validate", "predict", "load", *TRANSFORMERS):
         for count in (bench.sizes.small, bench.sizes.large):
             yield _call(bench, name, count)
     threads = int(bench.once([sys.executable, "-c", BLAS_THREADS]).printed)
@@ -151,23 +195,19 @@ def cluster(bench):
                 yield faster(work, remote(command, count), "local jobs", bench.study(command, count))
 
 
-def large(bench):
-    """Thousands of spectra"""
-    counts, folder = bench.sizes.huge, bench.inputs.huge_sheet(bench.sizes.huge[1]).parent
+def archive(bench):
+    """A hospital's archive"""
+    sizes = bench.sizes
 
     def run(count):
-        name = f"run-huge-{count}"
+        name = f"run-archive-{count}"
         try:
-            cost = bench.writing(name, "run", bench.inputs.huge_sheet(count), tries=1)
-            return cost, json.loads((bench.output(name) / "summary.json").read_text())["spectra"]
+            cost = bench.writing(name, "run", bench.inputs.archive_sheet(count), tries=1)
+            used = json.loads((bench.output(name) / "summary.json").read_text())["spectra"]
         finally:
             remove(bench.output(name))
+        work = f"`msfeat run`, {count:,} Bruker of {sizes.archive_channels:,} channels"
+        return Line(work, cost, target="in 4 GB", met=cost.peak_mb <= 4000, note=f"{used:,} spectra used")
 
-    try:
-        for count, limit_gb in zip(counts, (2, 6), strict=True):
-            (cost, used), work = run(count), f"`msfeat run`, {count:,} Bruker"
-            met = cost.peak_mb <= 1000 * limit_gb
-            yield Line(work, cost, target=f"in {limit_gb} GB", met=met, note=f"{used:,} spectra used")
-        yield tenfold(work, cost, f"{count // 10:,} Bruker", run(count // 10)[0])
-    finally:
-        shutil.rmtree(folder)
+    tenth, whole = run(sizes.archive // 10), run(sizes.archive)
+    yield from (tenth, whole, tenfold(whole.work, whole.ours, "a tenth", tenth.ours))

@@ -73,6 +73,13 @@ def files_of(sheet):
     return [sheet.parent / row[0] for row in read_sheet(sheet)]
 
 
+def part_of(sheet, skipped, count):
+    """A sheet of up to `count` rows after the first few."""
+    part = sheet.with_name(f"after-{skipped}-{count}.csv")
+    _write_sheet(part, read_sheet(sheet)[skipped:][:count])
+    return part
+
+
 @dataclass(frozen=True)
 class Inputs:
     """A smaller study is the start of a larger one, and every format holds the same spectra."""

@@ -17,7 +17,8 @@ R_VERSIONS = (
 )
 METHOD = (
     "Times are wall-clock, for the whole process, with compiled code cached and a fresh output folder: the "
-    "best of up to three tries, fewer for slow commands. Cores are processor time over wall-clock time."
+    "best of up to three tries, fewer for slow commands. Cores are processor time over wall-clock time. "
+    "MB is the peak of all its processes together."
 )
 
 
