@@ -27,6 +27,8 @@ def test_labels_may_be_numbers_and_one_name_needs_no_list(positive, higher_in, f
 
 
 def test_a_frame_gives_the_result_of_its_file(frame, quick, tmp_path):
+    # Older releases of pandas change last digits as they read.
+    frame.to_csv(tmp_path / "table.csv", index=False)
     found, filed = (msfeat.run(sheet, recipe=quick) for sheet in (frame, tmp_path / "table.csv"))
     pd.testing.assert_frame_equal(found.candidates, filed.candidates)
     pd.testing.assert_frame_equal(found.predict(frame), found.predict(tmp_path / "table.csv"))
