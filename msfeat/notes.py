@@ -22,6 +22,7 @@ Concern = Literal[
     "replicates joined",
     "replicates unclear",
     "duplicates",
+    "kept",
     "many excluded",
     "excluded",
     "range lost",

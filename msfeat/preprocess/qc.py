@@ -149,12 +149,23 @@ def _named(rows: Iterable[Row]) -> str:
     return listing([f"row {row.number} ({row.file or row.subject})" for row in sorted(rows, key=lambda r: r.number)])
 
 
+def _overruled(rows: Sequence[Row], records: Sequence[Record], kept: Bools, plan: Plan) -> list[Note]:
+    """A warning, because people also write `no` in every row that they do not mean to drop."""
+    found = defaultdict(list)
+    for row, record in compress(zip(rows, records, strict=True), kept):
+        if row.exclude is False and (reason := poor_signal(record, plan)):
+            found[reason.kind].append(row)
+    text = "Kept as the sheet asks, although {}: {}."
+    return [
+        warn("exclusions", "kept", text.format(kind, _named(named)), rows=(row.number for row in named))
+        for kind, named in sorted(found.items())
+    ]
+
+
 def _remarks(rows: Sequence[Row], records: Sequence[Record], kept: Bools, plan: Plan) -> list[Note]:
     """What is unusual about the spectra that stay, with their names."""
     found = defaultdict(list)
     for row, record in compress(zip(rows, records, strict=True), kept):
-        if row.exclude is False and (reason := poor_signal(record, plan)):
-            found[f"Kept as the sheet asks, although {reason.kind}"].append(row)
         if record.group < 0 and plan.settings.align and (plan.seeks_groups or plan.landmarks.mz.size):
             found["Like no other spectra, so kept with their masses as they are"].append(row)
         if record.clipped_widths > 0:
@@ -190,4 +201,4 @@ def check(
         text = f"{kinds.total()} of {len(rows)} spectra were excluded ({listed})."
         concern: Concern = "many excluded" if kinds.total() > USUAL_EXCLUDED_SHARE * len(rows) else "excluded"
         notes.append(warn("exclusions", concern, text, rows=(row.number for row in compress(rows, ~kept))))
-    return reasons, correlation, notes + _remarks(rows, records, kept, plan)
+    return reasons, correlation, notes + _overruled(rows, records, kept, plan) + _remarks(rows, records, kept, plan)

@@ -158,6 +158,13 @@ ADVICE: dict[Concern | Topic, Advice] = {
         "Check these spectra against the sample list.",
         "qc",
     ),
+    "kept": Advice(
+        "check",
+        "Spectra that failed quality control were kept",
+        "They have “no” in the sheet's column “exclude”, and count in every result.",
+        "Look at them. Empty those cells unless you mean to overrule quality control.",
+        "qc",
+    ),
     "exclusions": Advice(
         "check",
         "Some spectra were left out",

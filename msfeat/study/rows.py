@@ -19,8 +19,8 @@ class Row:
     `number` is the row as a spreadsheet program shows it. `file` is the cell as typed and `path` where
     that is; a row of a table has no path. `spectrum` picks one spectrum of a file that holds several.
     `subject` is never empty: without one, a row is its own subject. `other` holds the remaining columns
-    by their headers. `exclude` is True to drop the row, False (`never` in a sheet) to keep it against quality
-    control, and None to leave it to that.
+    by their headers. `exclude` is True to drop the row, False to keep it against quality control,
+    and None to leave it to that.
     """
 
     number: int

@@ -174,7 +174,7 @@ def test_the_sheet_can_keep_a_poor_spectrum_but_not_a_blank_one(save, prepare):
     rows = save([spectrum(i) for i in range(10)] + [spectrum(99, present=[3, 20]), Spectrum(MZ, 0 * MZ)])
     cohort = prepare([replace(row, exclude=False) for row in rows]).cohort
     assert excluded(cohort) == {rows[-1].number: "flat"}
-    assert any(f"although flat: row {rows[-2].number} " in text for text in texts(cohort.notes))
+    assert any(f"although flat: row {rows[-2].number} " in text for text in texts(cohort.notes, warning=True))
 
 
 def test_replicates_that_disagree_are_named(save, prepare):

@@ -137,7 +137,7 @@ def test_roles_and_exclusions_are_no_subjects():
         sheet(
             label=["1", "0", "1", "pool", "1", "", "0", ""],
             Role=["", "Sample", "", "QC", "blank", "calibrant", "", ""],
-            exclude=["no", "never", "Yes", "", "", "", "", ""],
+            exclude=["", "no", "Yes", "", "", "", "", ""],
             batch=[1, 1, 1, None, None, None, 2, None],
         )
     )

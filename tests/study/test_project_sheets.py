@@ -44,10 +44,10 @@ def test_a_mistyped_role_stops(roles):
         read_study(table(["a", "b", "a"], role=roles))
 
 
-@pytest.mark.parametrize("cells", [[1, 0, None], [True, False, False], ["Yes", "no", "N"], ["drop", "keep", "keep"]])
-def test_a_filled_yes_or_no_column_leaves_quality_control_on(tmp_path, cells):
+@pytest.mark.parametrize("cells", [[1, 0, None], [True, False, None], ["Yes", "N", ""], ["drop", "keep", "NA"]])
+def test_exclude_drops_keeps_or_leaves_it_to_quality_control(tmp_path, cells):
     table(["a", "b", "a"], exclude=cells).to_csv(tmp_path / "t.csv", index=False)
-    assert [row.exclude for row in read_study(tmp_path / "t.csv").rows] == [True, None, None]
+    assert [row.exclude for row in read_study(tmp_path / "t.csv").rows] == [True, False, None]
 
 
 def test_a_full_stop_makes_no_new_class():

@@ -22,11 +22,10 @@ ROLE_WORDS: dict[str, Role] = {
 }
 # A diet may be standard, and water may come from a pool.
 _ALSO_CLASSES = ("standard", "pool", "calibration")
-# People fill a yes/no column in every row, so only a word of its own may overrule quality control.
 _EXCLUDE_WORDS: dict[str, bool | None] = {
-    **dict.fromkeys(("", "na", "no", "n", "false", "0", "0.0", "keep", "include"), None),
+    **dict.fromkeys(("", "na"), None),
     **dict.fromkeys(("yes", "y", "true", "1", "1.0", "x", "exclude", "excluded", "drop"), True),
-    "never": False,
+    **dict.fromkeys(("no", "n", "false", "0", "0.0", "keep", "include"), False),
 }
 
 
@@ -68,7 +67,7 @@ def label_roles(labels: Sequence[str]) -> list[Role]:
 
 
 def row_exclusions(entries: Sequence[Entry], column: int | None) -> list[bool | None]:
-    fix = "does not say whether to exclude the row. Write yes, no, or never to keep it whatever its quality."
+    fix = "does not say whether to exclude the row. Write yes to drop it, no to keep it if poor, or nothing."
     return _meanings(entries, column, _EXCLUDE_WORDS, fix)
 
 
