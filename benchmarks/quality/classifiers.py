@@ -44,9 +44,10 @@ class Population:
     effect_sd: float
     silent: float = 0.0
     batch_subjects: int = 0
+    loading: float = 0.5
 
     def draw(self, seed: int, count: int) -> tuple[Floats, Ints, Ints]:
-        loadings = 0.5 * np.random.default_rng(seed).normal(size=(2, MOLECULES))
+        loadings = self.loading * np.random.default_rng(seed).normal(size=(2, MOLECULES))
         rng, y = np.random.default_rng((seed, count)), np.arange(count) % 2
         x = rng.normal(size=(count, 2)) @ loadings + rng.normal(size=(count, MOLECULES))
         shown = y * (rng.random(count) >= self.silent)
@@ -60,6 +61,7 @@ POPULATIONS = {
     "3 of 1 SD": Population(100, 3, 1.0),
     "3 of 1.5 SD, 40 subjects": Population(40, 3, 1.5),
     "3 of 1.2 SD, batches of 6": Population(96, 3, 1.2, batch_subjects=6),
+    "3 of 1.4 SD, strong factors": Population(100, 3, 1.4, loading=0.8),
     "40 of 0.4 SD": Population(100, 40, 0.4),
     "3 of 2.2 SD": Population(100, 3, 2.2),
     "3 of 3 SD, 5% silent": Population(100, 3, 3.0, silent=0.05),
@@ -96,6 +98,7 @@ def trial(population: Population, seed: int) -> dict[str, float]:
         "covered": found.low <= area <= found.high,
         "width": found.high - found.low,
         "slope": slope(full, truth),
+        "recovered": set(panel.model.columns) == {0, 1, 2},
         "panel new": panel_area,
         "panel held out": claimed.value,
         "panel covered": claimed.low <= panel_area <= claimed.high,
@@ -136,6 +139,7 @@ def cohorts() -> pd.DataFrame:
             found = msfeat.run(public_sheet(sheet), recipe=recipe, jobs=1)
             new = found.predict(public_sheet("mrsa/test.csv.gz")).attrs["validation"] if name == "mrsa" else None
             rows[name] |= {density: (new or found.summary)[measure]}
+        rows[name]["one repeat"] = np.mean(found.summary["repeats"])
         rows[name] |= {key: found.summary[key] for key in ("model", "unadjusted", "panel_performance", "panel_size")}
     return pd.DataFrame(rows).T
 

@@ -1,8 +1,8 @@
-"""The figures of docs/validation.md: python -m benchmarks.quality.second_half guard|cohorts|validations."""
+"""The figures of docs/validation.md: python -m benchmarks.quality.second_half PART."""
 
 import argparse
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,8 +27,24 @@ STUDIES = ((40, 5, 1.1), (80, 5, 0.6), (80, 5, 0.9), (80, 12, 0.6), (160, 5, 0.4
 Tally = Iterator[tuple[str, pd.DataFrame]]
 
 
-def _run(sheet: Path | pd.DataFrame) -> msfeat.Result:
-    return msfeat.run(sheet, recipe=RECIPE, jobs=1)
+def _run(sheet: Path | pd.DataFrame, panel_size: int | None = None) -> msfeat.Result:
+    return msfeat.run(sheet, recipe=RECIPE, panel_size=panel_size, jobs=1)
+
+
+def _scored(run: msfeat.Result, table: pd.DataFrame, panel: bool = False) -> pd.DataFrame:
+    """A table that is refused whole has no subject scored."""
+    try:
+        return run.predict(table, panel=panel, jobs=1)
+    except msfeat.InputError as error:
+        refused = pd.DataFrame({"status": str(error)}, table.get("subject", table.index).unique())
+        refused.attrs["notes"] = []
+        return refused
+
+
+def _as_assay(run: msfeat.Result, table: pd.DataFrame) -> pd.DataFrame:
+    masses = pd.to_numeric(pd.Series(table.columns), errors="coerce").to_numpy()
+    own = np.abs(masses[:, None] - run.panel.mz.to_numpy()).min(axis=1) < 0.06
+    return _scored(run, table.loc[:, own | np.isnan(masses)], panel=True)
 
 
 def _draft(subjects: int, markers: int, effect_sd: float, seed: int) -> Draft:
@@ -43,12 +59,16 @@ def _tables(seed: int) -> Tally:
     draft, rng = _draft(TRAINING + NEW, 5, 1.2, seed), np.random.default_rng((seed, 1))
     x = draft.spot_amounts(rng)
     emptied = np.where(np.isin(np.arange(x.shape[1]), draft.markers), np.nan, x)
-    for scale, form, other in (("linear", np.array, np.log2), ("log2", np.log2, np.array)):
-        run = _run(_table(draft, form(x))[:TRAINING])
+    scales = ("linear", np.array, np.log2, np.sqrt), ("log2", np.log2, np.array, np.log10)
+    for scale, form, other, power in scales:
+        run = _run(_table(draft, form(x))[:TRAINING], panel_size=3)
         inputs = {"ordinary": form(x), "times 100": form(100 * x), "the other scale": other(x)}
-        inputs |= {"uniform noise": rng.uniform(form(x).min(), form(x).max(), x.shape), "empty markers": form(emptied)}
+        inputs |= {"roots or log10": power(x), "empty markers": form(emptied)}
+        inputs |= {"uniform noise": rng.uniform(form(x).min(), form(x).max(), x.shape)}
         for name, values in inputs.items():
-            yield f"{scale} table, {name}", run.predict(_table(draft, values)[TRAINING:], jobs=1)
+            table = _table(draft, values)[TRAINING:]
+            yield f"{scale} table, {name}", _scored(run, table)
+            yield f"{scale} assay, {name}", _as_assay(run, table)
 
 
 def _spectra(seed: int, folder: Path) -> Tally:
@@ -86,12 +106,24 @@ def _sheet(name: str) -> pd.DataFrame:
 def cohorts(seeds: range, folder: Path) -> Tally:
     glycans, rng = _run(_sheet("glycans/train.csv")), np.random.default_rng(seeds[0])
     yield "glycans, unseen plates", glycans.predict(_sheet("glycans/test.csv"), jobs=1)
+    amounts = msfeat.validate(glycans, _sheet("glycans/test.csv"), jobs=1).table("subject_amounts")
+    yield "glycans, unseen plates, as an assay", _as_assay(glycans, amounts)
+    for name in ("covid_peaks", "prostate_peaks"):
+        table = _sheet(f"{name}/table.csv.gz")
+        left = table.get("subject", table.index.to_series()).factorize()[0] % 3 == 0
+        run, roots = _run(table[~left], panel_size=3), table.filter(regex=r"^[\d.]+$").clip(0) ** 0.5
+        for form, new in (("held out", table[left]), ("roots", table.assign(**roots)[left])):
+            yield f"{name}, {form}", _scored(run, new)
+            yield f"{name}, {form}, as an assay", _as_assay(run, new)
+    covid = _sheet("covid_peaks/table.csv.gz")
+    for _, own in covid.groupby("batch"):
+        yield "covid_peaks, unseen sites", _scored(_run(covid.drop(own.index)), own)
     for i in range(20):
         peaks = np.column_stack([np.sort(rng.uniform(1000, 4000, 250)), rng.lognormal(6, 1.5, 250)])
         np.savetxt(folder / f"{i}.txt", peaks)
     yield "glycans, unrelated peak lists", glycans.predict(sorted(folder.glob("*.txt")), jobs=1)
     copepods = _sheet("copepods/samples.csv.gz")
-    yield "copepods, unknown species", _run(copepods).predict(_sheet("copepods/unknown.csv.gz"), jobs=1)
+    yield "copepods, unknown species", _scored(_run(copepods), _sheet("copepods/unknown.csv.gz"))
     for fold in range(4):
         left = copepods.index % 4 == fold
         yield "copepods, held out", _run(copepods[~left]).predict(copepods[left], jobs=1)
@@ -100,6 +132,22 @@ def cohorts(seeds: range, folder: Path) -> Tally:
         yield f"bacteria, {name} left out", _run(species.drop(own.index)).predict(own, jobs=1)
     sepsis = _sheet("sepsis/samples.csv").query("label != 'IS'")
     yield "sepsis, later dates", _run(sepsis.query("batch < '2018'")).predict(sepsis.query("batch > '2018'"), jobs=1)
+
+
+def reports(output: Path) -> pd.DataFrame:
+    """The validations of public cohorts, each written to a folder of its name."""
+    sepsis = _sheet("sepsis/samples.csv").query("label != 'IS'")
+    splits = {
+        "glycans": (_sheet("glycans/train.csv"), _sheet("glycans/test.csv")),
+        "sepsis": (sepsis.query("batch < '2018'"), sepsis.query("batch > '2018'")),
+    }
+    shown = ["verdict", "reason", "subjects", "auc", "auc_low", "auc_high", "calibration_slope", "adjusted_for"]
+    shown += ["discovery_verdict", "discovery", "markers", "replicated", "shift_sd"]
+    found = {
+        name: msfeat.validate(msfeat.run(old, jobs=1), new, output / name, jobs=1).summary
+        for name, (old, new) in splits.items()
+    }
+    return pd.DataFrame(found).loc[shown]
 
 
 def _validations(subjects: int, markers: int, effect_sd: float, seed: int) -> dict[str, float]:
@@ -162,14 +210,20 @@ def _counted(tally: Tally) -> pd.DataFrame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["guard", "cohorts", "validations"])
+    parser.add_argument("part", choices=["guard", "cohorts", "reports", "validations"])
     parser.add_argument("--studies", type=int, default=10, help="simulated studies of each kind")
     parser.add_argument("--first-seed", type=int, default=1000, help="lower seeds are for development")
+    parser.add_argument("--output", type=Path, help="where to keep the reports")
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.studies)
     with TemporaryDirectory() as folder:
-        parts = {"guard": guard, "cohorts": cohorts}
-        table = _counted(parts[options.part](seeds, Path(folder))) if options.part in parts else validations(seeds)
+        parts: dict[str, Callable[[], pd.DataFrame]] = {
+            "guard": lambda: _counted(guard(seeds, Path(folder))),
+            "cohorts": lambda: _counted(cohorts(seeds, Path(folder))),
+            "reports": lambda: reports(options.output or Path(folder)),
+            "validations": lambda: validations(seeds),
+        }
+        table = parts[options.part]()
     print(table.to_string())
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 import msfeat
 from benchmarks.traps.lab import OWN_SD, draft_study
 from benchmarks.traps.trial import RECIPE
+from msfeat.outcomes.hazards import RiskSets
 from msfeat.outcomes.survival import Survival
 
 SUBJECTS, NEW_SUBJECTS, MARKERS = 150, 1000, 5
@@ -37,6 +38,14 @@ def c_index(score: np.ndarray, table: pd.DataFrame) -> float:
     return Survival().performance(np.asarray(score)[None], np.where(table.event, table.time, -table.time))
 
 
+def _predict_the_time(listed: pd.DataFrame, new: pd.DataFrame) -> np.ndarray:
+    """Which molecules have a hazard ratio on the listed side in new subjects, at p < 0.05."""
+    logs = np.log(new.iloc[:, 3:])
+    logs = logs.sub((logs - logs.median()).median(axis=1), axis=0)
+    slope, error = RiskSets(np.where(new.event, new.time, -new.time)).fit(logs[listed.mz].to_numpy().T)
+    return slope * np.sign(np.log(listed.hazard_ratio.to_numpy())) > 1.96 * error
+
+
 def with_markers(seeds: range, work: Path) -> pd.DataFrame:
     rows, folders = [], []
     for effect, seed in ((effect, seed) for effect in EFFECTS for seed in seeds):
@@ -46,7 +55,8 @@ def with_markers(seeds: range, work: Path) -> pd.DataFrame:
         table[SUBJECTS:].to_csv(folder / "new.csv", index=False)
         found = msfeat.run(folder / "train.csv", jobs=1)
         new = c_index(found.predict(folder / "new.csv", jobs=1).score.fillna(0), table[SUBJECTS:])
-        true, s = found.candidates.query("supported").mz.isin(markers), found.summary
+        listed, s = found.candidates.query("supported"), found.summary
+        true = listed.mz.isin(markers)
         covered = s["c_index_low"] <= new <= s["c_index_high"]
         rows.append(
             {
@@ -57,6 +67,7 @@ def with_markers(seeds: range, work: Path) -> pd.DataFrame:
                 "found": true.sum(),
                 # Not false: a protein that shares a factor with the markers also predicts the time.
                 "others": (~true).sum(),
+                "unconfirmed": (~true & ~_predict_the_time(listed, table[SUBJECTS:])).sum(),
             }
         )
         folders.append(folder)
@@ -74,6 +85,7 @@ def main() -> None:
     with TemporaryDirectory() as work:
         rows = with_markers(range(given.first_seed, given.first_seed + given.studies), Path(work))
     print(rows.groupby("effect").agg(["mean", "sem"]).round(3).T.to_string())
+    print(f"At most {rows.others.max()} others are listed in one study.")
     seeds = range(given.first_seed, given.first_seed + given.null)
     null = [msfeat.run(cohort(seed, 0)[0][:100], recipe=RECIPE, jobs=1).summary for seed in seeds]
     signal, listed = sum(s["verdict"] == "signal" for s in null), sum(s["supported"] > 0 for s in null)

@@ -61,8 +61,8 @@ def _methods(view: ValidationView) -> list[str]:
         + ". Spectra were left out if they failed quality control, lay outside a range set on held-out training "
         f"subjects, or belonged to a training subject or to none with a known outcome; that removed {left:,} of "
         f"{found.qc['excluded'].size:,}."
-        + " Replicates were averaged per subject."
-        * (counts.spectra > counts.subjects)
+        + " Only the panel's markers and references were measured." * found.assay
+        + " Replicates were averaged per subject." * (counts.spectra > counts.subjects)
     )
     stated = view.recipe.validation.prevalence
     mix = (

@@ -15,18 +15,11 @@ from msfeat.saved.guard import Guard
 class Assay:
     """For the panel's molecules, by increasing m/z. `usual` is each reference's median amount, and NaN for a marker.
 
-    The `guard` sees these molecules alone. `level` is their median log2 amount in the unit of the training input.
+    The `guard` sees these molecules alone.
     """
 
     usual: Floats
     guard: Guard
-    level: float
-
-
-def table_level(values: Floats, logged: bool) -> float:
-    """The median log2 of the cells that are filled."""
-    filled = values[np.isfinite(values) if logged else values > 0]
-    return float(np.median(filled if logged else np.log2(filled))) if filled.size else np.nan
 
 
 def narrowed(whole: Dictionary, peaks: Ints, usual: Floats) -> Dictionary:

@@ -16,10 +16,13 @@ FAULTS = (
     "it lacks molecules on which the score rests",
     "it is like none of the model's classes",
 )
-OTHER_POWER = "its amounts are on another scale than the model's, as roots, squares or other logarithms are"
+OTHER_POWER = "its tall and low peaks are in the wrong proportion, as in a table of roots or of other logarithms"
 # The limit of `Guard.power` is this many times that of nearly all training spectra. It always allows a contrast that
 # is a third higher or a quarter lower, as on another plate.
 POWER_SHARE, POWER_MARGIN, LEAST_POWER_LIMIT = 0.97, 1.5, 0.3
+# Tables whose cells differ by such a factor have another unit. A whole table this far from the usual power has
+# another scale in any unit.
+OTHER_UNIT, OTHER_UNIT_OF_LOGS, OTHER_TABLE_POWER = 2.5, 1.25, 0.4
 
 
 def profiles(dictionary: Dictionary, amounts: Floats) -> tuple[Floats, Bools]:
@@ -55,7 +58,8 @@ class Guard:
     `centers` are the mean `profiles` of groups of like outcome, and `variance` is that within the groups. `common`
     weighs the molecules by how seldom they are absent, and the rows of `importance` by their part in the model
     and in its panel; each sums to 1. `limits` has an entry for each of FAULTS, and `power_limit` is that of
-    `power`. `label` and `merged` say how the run read its labels.
+    `power`. `unit` is the mean cell of a typical row of the training table. `label` and `merged` say how the run read
+    its labels.
     """
 
     centers: Floats
@@ -67,6 +71,8 @@ class Guard:
     label: str | None = None
     merged: dict[str, tuple[str, ...]] | None = None
     power_limit: float = np.inf
+    usual_power: float = 0.0
+    unit: float = np.nan
 
     @property
     def spread(self) -> Floats:
@@ -83,19 +89,31 @@ class Guard:
         return (x - self._nearest(x)) / self.spread
 
     def power(self, x: Floats, absent: Bools, logged: bool) -> Floats:
-        """Each row's amounts as a power of the usual ones, as the size of its logarithm: 0.69 for roots or squares."""
+        """Each row's amounts as a power of the usual ones, as a logarithm: -0.69 for roots."""
         both, weights = np.array([x, self._nearest(x)]), self.common * ~absent
         if not logged:
             weights, both = weights * (both > 0).all(axis=0), np.log(both.clip(1e-30))
         weights = weights / weights.sum(axis=1, keepdims=True).clip(1e-30)
         own, usual = both - np.vecdot(both, weights)[..., None]
         slope = (np.vecdot(weights * usual, own) + 1e-12) / (np.vecdot(weights * usual, usual) + 1e-12)
-        return np.abs(np.log(slope.clip(0.01, 100)))
+        return np.log(slope.clip(0.01, 100)) - self.usual_power
 
-    def with_power_limit(self, dictionary: Dictionary, amounts: Floats) -> "Guard":
+    def with_scale(self, dictionary: Dictionary, amounts: Floats, unit: float) -> "Guard":
         """From the training spectra. One slope each is too little to overfit, so none is held out."""
-        usual = np.quantile(self.power(*profiles(dictionary, amounts), dictionary.logged), POWER_SHARE)
-        return replace(self, power_limit=max(POWER_MARGIN * float(usual), LEAST_POWER_LIMIT))
+        power = self.power(*profiles(dictionary, amounts), dictionary.logged)
+        middle = float(np.median(power))
+        limit = max(POWER_MARGIN * float(np.quantile(np.abs(power - middle), POWER_SHARE)), LEAST_POWER_LIMIT)
+        return replace(self, power_limit=limit, usual_power=middle, unit=unit)
+
+    def doubts_table(self, dictionary: Dictionary, amounts: Floats, unit: float) -> bool:
+        """Where a row varies too much to show its scale, all rows show it together. In another unit, they must."""
+        if self.power_limit <= LEAST_POWER_LIMIT:
+            return False
+        middle = abs(np.median(self.power(*profiles(dictionary, amounts), dictionary.logged)))
+        error, factor = self.power_limit / 2 / np.sqrt(len(amounts)), np.exp(abs(np.log(unit / self.unit)))
+        if factor > (OTHER_UNIT_OF_LOGS if dictionary.logged else OTHER_UNIT):
+            return bool(middle + error > LEAST_POWER_LIMIT)
+        return bool(middle - 2 * error > OTHER_TABLE_POWER)
 
     def _mixture(self, x: Floats) -> Floats:
         """In the space that tells the groups apart, a member points to its own, however weak its spectrum is."""
@@ -114,7 +132,7 @@ class Guard:
     def judge(self, dictionary: Dictionary, amounts: Floats) -> tuple[Floats, list[str]]:
         """How unusual each spectrum is, with 1 at the limit, and what is wrong with it if it lies beyond."""
         x, absent = profiles(dictionary, amounts)
-        power = self.power(x, absent, dictionary.logged) / self.power_limit
+        power = np.abs(self.power(x, absent, dictionary.logged)) / self.power_limit
         ratios = self.measures(x, absent) / self.limits
         # Noise and blanks have no contrast either, so the scale is blamed last.
         worst = np.where(ratios.max(axis=1) > 1, ratios.argmax(axis=1), len(FAULTS))

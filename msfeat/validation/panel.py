@@ -16,6 +16,8 @@ from msfeat.validation.settings import PanelSettings
 SIZES = (1, 2, 3, 4, 5, 6, 8, 12)
 # References come from this many times their number of the least variable molecules.
 REFERENCE_CHOICE = 4
+# A spectrum that lacks a reference has no score, so the references together are missing from this share at most.
+MOST_MISSING = 0.015
 # The prior on the coefficients is worth this many subjects. It keeps them finite, and hardly shrinks them.
 PRIOR_SUBJECTS = 1.0
 # That of a molecule which the sparse model did not select, as a share of the strongest.
@@ -27,6 +29,7 @@ class PanelLearner:
     """Subjects x molecules of log2 amounts, as `measured` and `corrected` for batches that replicates show.
 
     The `allowed` molecules may be chosen as markers, the `named` ones must be, and the `steady` may be references.
+    `missing` is the share of the spectra that lack each molecule.
     """
 
     measured: Floats
@@ -36,6 +39,7 @@ class PanelLearner:
     steady: Ints
     design: Design
     settings: PanelSettings
+    missing: Floats | float = 0.0
 
     @property
     def size(self) -> int | None:
@@ -68,7 +72,7 @@ def _forward(x: Floats, y: Floats, forced: int, count: int, credit: Floats) -> l
     return chosen
 
 
-def _references(steady: Floats, most: int) -> list[int]:
+def _references(steady: Floats, missing: Floats, most: int) -> list[int]:
     """The columns of normalized log amounts whose mean varies least, and so best stands in for the normalization."""
     calm = np.argsort(steady.var(axis=0), kind="stable")[: REFERENCE_CHOICE * most]
     values = steady[:, calm] - steady[:, calm].mean(axis=0)
@@ -77,6 +81,7 @@ def _references(steady: Floats, most: int) -> list[int]:
     for count in range(1, min(most, calm.size) + 1):
         spread = np.sum((total + values) ** 2, axis=0) / count**2
         spread[chosen] = np.inf
+        spread[missing[calm] + missing[calm[chosen]].sum() > MOST_MISSING] = np.inf
         if spread.min() >= least:
             break
         chosen.append(int(spread.argmin()))
@@ -101,7 +106,8 @@ def fit_panels(learner: PanelLearner, train: Bools, sparse: Tuned) -> list[Panel
     pooled = centered(learner.corrected[np.ix_(rows, pool)], adjustment)
     markers = pool[_forward(pooled, y, named.size, learner.sizes[-1], credit)]
     steady = np.setdiff1d(learner.steady, markers[: learner.size])
-    references = steady[_references(measured[np.ix_(enough_of(rows), steady)], learner.settings.references)]
+    missing = np.broadcast_to(learner.missing, measured.shape[1])[steady]
+    references = steady[_references(measured[np.ix_(enough_of(rows), steady)], missing, learner.settings.references)]
     x = centered(ratios(learner.corrected, markers, references)[train], adjustment)
     center = ratios(measured, markers, references)[train].mean(axis=0)
     panels = []

@@ -26,7 +26,7 @@ from msfeat.study.settings import StudySettings
 from msfeat.tables import Columns
 from msfeat.workflow.stages.assay import as_assay
 from msfeat.workflow.stages.newcomers import COLLISION, find_returners, in_training, is_known, sources_for, training_ids
-from msfeat.workflow.stages.scoring import Judged, judge, range_notes, score_subjects
+from msfeat.workflow.stages.scoring import Judged, judge, range_notes, require_scale, score_subjects
 
 Inputs: TypeAlias = "Sheet | Iterable[str | Path]"
 
@@ -131,6 +131,7 @@ def predict_with(
     require(not all(record.error for record in records), "\n".join(record.error for record in records))
     failures = [qc.failure(record, model.plan, row.exclude) for row, record in zip(rows, records, strict=True)]
     amounts, channels = (np.concatenate([part[k] for part in parts]) for k in (1, 2))
+    require_scale(model, study, records, amounts)
     judged = judge(model, rows, amounts, channels, failures, panel)
     scores, table = score_subjects(model, judged, panel)
     notes = [*study.notes, *(note.text for note in range_notes(model, judged))]

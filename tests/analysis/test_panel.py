@@ -110,6 +110,14 @@ def test_a_folds_panel_knows_nothing_of_its_held_out_subjects():
     assert one == pytest.approx(two)
 
 
+def test_the_references_together_are_seldom_missing():
+    (x, y, batch), every = Population(60, 3, 1).draw(0, 60), np.arange(150)
+    learner = PanelLearner(x, x, every, every[:0], every, Design(TWO, y, batch), PanelSettings(size=3))
+    sparse = SimpleNamespace(molecules=every[:3], strength=np.ones(3))
+    panels = (fit_panels(replace(learner, missing=share), y >= 0, sparse)[0] for share in (0, 0.007))
+    assert [panel.references.size for panel in panels] == [5, 2]
+
+
 def test_named_masses_are_marked_and_the_rest_is_chosen(quick):
     run = msfeat.run(table(80, 0), recipe=quick, panel_mz=[MZ[0] + 0.2], panel_size=2, jobs=1)
     markers = run.panel.query("role == 'marker'")

@@ -9,6 +9,11 @@ import msfeat
 from benchmarks.quality.survival import c_index, cohort
 from benchmarks.traps.trial import RECIPE
 from msfeat.outcomes import hazards
+from msfeat.outcomes.classes import Classes
+from msfeat.outcomes.survival import Survival
+from msfeat.study.design import Design
+from msfeat.validation.features import Features
+from msfeat.validation.learner import Learner
 
 
 @pytest.fixture
@@ -67,6 +72,18 @@ def test_age_that_drives_both_hazard_and_peaks_is_no_signal():
     table = table[:150].assign(**{f"age{i}": np.log(table[mz]) for i, mz in enumerate(markers)})
     found = msfeat.run(table, recipe=RECIPE, covariates=[f"age{i}" for i in range(5)])
     assert (found.verdict, found.summary["supported"]) == ("no_signal", 0)
+
+
+def test_only_pairs_of_unlike_outcomes_and_spectra_teach_between_pairs():
+    x, pair, times = np.random.default_rng(0).normal(size=(60, 30)), np.arange(60) // 2, np.arange(1.0, 61)
+
+    def learns(values, outcome, y):
+        design = Design(outcome, y, 0 * pair, pair)
+        return Learner(Features.plain(values), design, RECIPE.model, 5).learns_between_pairs
+
+    assert learns(x, Survival(), np.random.default_rng(1).permutation(times))
+    assert not learns(x + 2 * x[2 * pair], Survival(), times)
+    assert not learns(x, Classes(("before", "after")), np.arange(60) % 2)
 
 
 def test_time_with_status_asks():

@@ -7,10 +7,9 @@ import numpy as np
 from msfeat.arrays import Bools, Ints
 from msfeat.errors import InputError, require
 from msfeat.io.source import listing
-from msfeat.preprocess.align import nearest
 from msfeat.preprocess.peak_lists import peak_table_plan
 from msfeat.preprocess.tables import settle_table
-from msfeat.saved.assay import Assay, narrowed, table_level
+from msfeat.saved.assay import Assay, narrowed
 from msfeat.saved.predictor import Predictor
 from msfeat.study.rows import Study, Table
 from msfeat.validation.scorer import Panel
@@ -20,8 +19,6 @@ ASSAY_NOTE = (
     "The table lacks some of the model's peaks, so only the panel's own molecules were read. They show less of what "
     "is unusual, and of who returns from the training study."
 )
-# Roots are 0.69 from the usual power. A guard whose limit is beyond this lets too many pass, and relies on the unit.
-TELLING_POWER_LIMIT, OTHER_UNIT = 0.5, 5.0
 
 
 def _found(model: Predictor, table: Table) -> tuple[Ints, Bools]:
@@ -30,16 +27,6 @@ def _found(model: Predictor, table: Table) -> tuple[Ints, Bools]:
     reach = table_reach(plan) if plan.centroided else dictionary.peaks.width_da / 2
     both = (match_columns(table, mz, reach) for mz in (dictionary.peaks.mz, dictionary.peak_mz))
     return min(both, key=lambda found: found[1].sum())
-
-
-def _require_unit(study: Study, table: Table, assay: Assay, logged: bool) -> None:
-    other = abs(table_level(table.values, logged) - assay.level) > np.log2(OTHER_UNIT)
-    require(
-        not (other and assay.guard.power_limit > TELLING_POWER_LIMIT),
-        f"{study.source}: the panel's molecules alone cannot tell another unit from roots or logarithms. Give them on "
-        "the scale of the training table or, after a run on spectra, of its subject_amounts.csv: there a typical "
-        f"value is {assay.level if logged else 2**assay.level:.3g}.",
-    )
 
 
 def _reading(model: Predictor, assay: Assay, peaks: Ints) -> Predictor:
@@ -81,6 +68,4 @@ def as_assay(model: Predictor, study: Study) -> tuple[Predictor, Study] | None:
     )
     peaks = np.flatnonzero(np.isin(dictionary.molecule, own) & ~absent)
     table = Table(dictionary.peaks.mz[peaks], table.values[:, column[peaks]])
-    main = nearest(table.mz, dictionary.peaks.mz[dictionary.main[own]])
-    _require_unit(study, Table(table.mz[main], table.values[:, main]), assay, dictionary.logged)
     return _reading(model, assay, peaks), replace(study, table=table, notes=(*study.notes, ASSAY_NOTE))

@@ -89,7 +89,9 @@ def _markers(discovery: Analysis, measured: Measured, layout: Layout, panel: boo
     effects = estimate_effects(log2, design, design.outcome.effect_unit(design.y))
     known = discovery.markers.molecules
     measures = np.isin(np.arange(known["mz"].size), nearest(known["mz"], dictionary.mz))
-    listed = take(known, (known["supported"] | (known["in_panel"] & panel)) & measures)
+    # A discovery that supported nothing still shows what its model leaned on.
+    wanted = known["supported"] | (known["in_panel"] & (panel or not known["supported"].any()))
+    listed = take(known, wanted & measures)
     listed = take(listed, np.lexsort((-listed["statistic"], listed["q_value"])))
     place = nearest(dictionary.mz, listed["mz"])
     table = replication_table(listed, place, effects, tests.p_value, design.outcome, layout.verdict is None)
@@ -129,7 +131,7 @@ def confirm(
     used = first_codes([*predictions["subject"].tolist(), *cohort.subjects])[scores.shape[1] :]
     performance = _performance(scores[:, used], design, model.cut_off(panel), discovery.recipe.validation.prevalence)
     claimed, measure = _claimed(discovery, panel), design.outcome.measure
-    notes = [*layout.notes, *range_notes(model, new.judged), *cohort.notes, *selection.notes]
+    notes = [*layout.notes, *range_notes(model, new.judged, validating=True), *cohort.notes, *selection.notes]
     if discovery.verdict.kind != "signal":
         text = f"The verdict of the discovery was {discovery.verdict.kind}, so its own figure was no finding."
         notes.append(Note("general", text, warning=True))

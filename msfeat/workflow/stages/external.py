@@ -26,7 +26,7 @@ from msfeat.study.rows import Study
 from msfeat.study.spectrum import Spectrum
 from msfeat.workflow.stages.measure import Measured
 from msfeat.workflow.stages.newcomers import COLLISION, find_returners, in_training, sources_for
-from msfeat.workflow.stages.scoring import Judged, judge
+from msfeat.workflow.stages.scoring import Judged, judge, require_scale
 from msfeat.workflow.stages.selection import Selection
 
 
@@ -91,6 +91,7 @@ def _as_listed(study: Study, model: Predictor, cache: Cache, trained: Collection
         said,
     )
     amounts, scale = measure_cohort(cohort, model.dictionary)
+    require_scale(model, study, records, amounts)
     judged = judge(model, rows, amounts, _channels(cohort, model), failures, panel)
     subjects, subject = qc.number_subjects(rows, judged.reasons)
     why = listing(sorted({str(reason) for reason in judged.reasons}), 3)

@@ -8,7 +8,7 @@ from msfeat.arrays import Floats, Ints, codes, group_means
 from msfeat.dictionary.dictionary import Dictionary
 from msfeat.preprocess.align import nearest
 from msfeat.recipe import Recipe
-from msfeat.saved.assay import Assay, narrowed, table_level
+from msfeat.saved.assay import Assay, narrowed
 from msfeat.saved.guard import Guard
 from msfeat.saved.predictor import Predictor
 from msfeat.study.design import Design
@@ -26,7 +26,7 @@ LEAST_GROUP_SUBJECTS = 25
 class _Usual:
     """The training subjects from which ranges are learned: their `features`, and their spectra's peak `amounts`.
 
-    `unit` is what each spectrum was divided by.
+    `unit` is spectra x 1: what each row of a peak table was divided by, and 1 for other input.
     """
 
     design: Design
@@ -44,10 +44,12 @@ class _Usual:
         squares = np.bincount(nearest(mz, found.mz[known]), found.push[known] ** 2, mz.size)
         return squares / max(squares.sum(), 1e-300)
 
-    def guard(self, dictionary: Dictionary, amounts: Floats, importance: Floats) -> Guard:
+    def guard(self, dictionary: Dictionary, amounts: Floats, importance: Floats, cells: Floats) -> Guard:
+        """`cells` are the amounts as a table of new subjects would hold them."""
         s, seed = self.recipe.study, self.recipe.seed
         guard = learn_guard(dictionary, amounts, self.subject, self.design, importance, seed)
-        return replace(guard.with_power_limit(dictionary, amounts), label=s.label, merged=s.merged)
+        unit = float(np.median(np.abs(cells).mean(axis=1)))
+        return replace(guard.with_scale(dictionary, amounts, unit), label=s.label, merged=s.merged)
 
     def assay(self, model: Predictor, importance: Floats) -> Assay | None:
         assert isinstance(model.panel, Panel)
@@ -57,9 +59,8 @@ class _Usual:
         amounts = whole.pool(self.amounts)[:, own]
         usual = np.where(np.isin(own, model.panel.references), np.median(amounts, axis=0), np.nan)
         dictionary = narrowed(whole, whole.main[own], usual)
-        guard = self.guard(dictionary, dictionary.measure(amounts)[0], importance[None, own])
-        rescaled = s.table_kind == "peaks" and not whole.logged and s.normalization != "none"
-        return Assay(usual, guard, table_level(amounts * self.unit[:, None] if rescaled else amounts, whole.logged))
+        cells = amounts * self.unit
+        return Assay(usual, self.guard(dictionary, dictionary.measure(amounts)[0], importance[None, own], cells))
 
 
 def _usual(classifier: Classifier, measured: Measured, recipe: Recipe) -> _Usual:
@@ -69,9 +70,11 @@ def _usual(classifier: Classifier, measured: Measured, recipe: Recipe) -> _Usual
     some = [enough_of(own, max(own.size * ENOUGH_SUBJECTS // group.size, LEAST_GROUP_SUBJECTS)) for own in members]
     chosen = np.sort(np.concatenate(some))
     spectra = np.isin(cohort.subject, chosen)
-    unit = np.array([record.ion_current for record in cohort.records]) / measured.scale
+    s, unit = cohort.plan.settings, np.ones(spectra.size)
+    if s.table_kind == "peaks" and s.table_scale != "log" and s.normalization != "none":
+        unit = np.array([record.ion_current for record in cohort.records]) / measured.scale
     features, amounts = classifier.learner.features.x[chosen], measured.amounts[spectra]
-    return _Usual(design.select(chosen), features, amounts, codes(cohort.subject[spectra]), unit[spectra], recipe)
+    return _Usual(design.select(chosen), features, amounts, codes(cohort.subject[spectra]), unit[spectra, None], recipe)
 
 
 def freeze(classifier: Classifier, measured: Measured, recipe: Recipe, verdict: str) -> Predictor:
@@ -91,5 +94,5 @@ def freeze(classifier: Classifier, measured: Measured, recipe: Recipe, verdict: 
     )
     usual = _usual(classifier, measured, recipe)
     importance = np.array([usual.importance(model, panel) for panel in (False, True)])
-    guard = usual.guard(model.dictionary, usual.amounts, importance)
+    guard = usual.guard(model.dictionary, usual.amounts, importance, usual.amounts * usual.unit)
     return replace(model, guard=guard, assay=usual.assay(model, importance[1]))

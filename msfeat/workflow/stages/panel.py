@@ -13,14 +13,11 @@ from msfeat.study.design import Design
 from msfeat.tables import as_columns
 from msfeat.validation.cutoff import predictive_values
 from msfeat.validation.features import BLOCK_SUBJECTS
-from msfeat.validation.panel import PanelLearner
+from msfeat.validation.panel import MOST_MISSING, PanelLearner
 from msfeat.validation.panel_estimate import EstimatedPanel
 from msfeat.validation.scorer import Panel
 from msfeat.workflow.stages.layout import Layout
 from msfeat.workflow.stages.measure import Measured
-
-# A reference stands above the noise in this share of the spectra, since without it a subject has no score.
-REFERENCE_SHARE = 0.98
 
 
 def _named(listed: Floats, dictionary: Dictionary) -> Ints:
@@ -57,11 +54,15 @@ def panel_learner(measured: Measured, layout: Layout, recipe: Recipe) -> PanelLe
     count = np.union1d(np.flatnonzero(allowed), named).size
     require((s.size or 1) <= count, f"The panel needs {s.size or 1} molecules, but there are {count} to choose from.")
     log2, batches = _log2(measured), layout.removed
-    present = np.mean(log2 > _floor(dictionary), axis=0) >= REFERENCE_SHARE
-    steady = allowed & present & (np.ptp(log2, axis=0) > 0) & (recipe.preprocess.normalization != "none")
+    missing = np.mean(log2 <= _floor(dictionary), axis=0)
+    steady = (
+        allowed & (missing <= MOST_MISSING) & (np.ptp(log2, axis=0) > 0) & (recipe.preprocess.normalization != "none")
+    )
     means = group_means(log2, batches.subject)
     corrected = batches.corrected_means(log2) if batches.crossed else means
-    return PanelLearner(means, corrected, np.flatnonzero(allowed), named, np.flatnonzero(steady), layout.design, s)
+    return PanelLearner(
+        means, corrected, np.flatnonzero(allowed), named, np.flatnonzero(steady), layout.design, s, missing
+    )
 
 
 def _floor(dictionary: Dictionary) -> Floats:

@@ -3,15 +3,18 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from msfeat.arrays import Floats, first_codes, group_means
+from msfeat.errors import require
 from msfeat.notes import Exclusion, Note
+from msfeat.preprocess.blocks import Record
 from msfeat.preprocess.qc import number_subjects
 from msfeat.saved.guard import profiles
 from msfeat.saved.predictor import Drivers, Predictor
-from msfeat.study.rows import Row
+from msfeat.study.rows import Row, Study
 from msfeat.tables import Columns, as_columns
 from msfeat.validation.scorer import Panel
 
@@ -62,6 +65,20 @@ def _without_references(model: Predictor, amounts: Floats, panel: bool) -> list[
         return [None] * len(amounts)
     lacking = profiles(model.dictionary, amounts)[1][:, model.panel.references].sum(axis=1)
     return [_out_of_range("it lacks a reference molecule of the panel") if own else None for own in lacking]
+
+
+def require_scale(model: Predictor, study: Study, records: Sequence[Record], amounts: Floats) -> None:
+    """Refuse a peak table that may hold roots or logarithms of what the model was trained on."""
+    filled = np.array([not record.constant for record in records])
+    if model.guard is None or model.plan.settings.table_kind != "peaks" or not filled.any():
+        return
+    unit = float(np.median([record.ion_current for record in compress(records, filled)]))
+    require(
+        not model.guard.doubts_table(model.dictionary, amounts[filled], unit),
+        f"{study.source}: its cells may be roots, squares or logarithms of what the model was trained on. Give them on "
+        "the scale and in the unit of the training table or, after a run on spectra, of its subject_amounts.csv. "
+        f"They average {unit:.3g}, and those {model.guard.unit:.3g}.",
+    )
 
 
 def judge(
@@ -129,7 +146,7 @@ def cohort_shift(model: Predictor, judged: Judged) -> Moved:
     return Moved(z.mean(axis=0), sd, bool(sd > SHIFT_SD and moved > SHIFT_RATIO**2 * chance))
 
 
-def range_notes(model: Predictor, judged: Judged) -> list[Note]:
+def range_notes(model: Predictor, judged: Judged, validating: bool = False) -> list[Note]:
     """What the scores of a whole cohort should be read with. None of it changes a score."""
     texts, moved = [], cohort_shift(model, judged)
     if model.guard is None:
@@ -144,6 +161,7 @@ def range_notes(model: Predictor, judged: Judged) -> list[Note]:
     if moved.counts:
         texts.append(
             f"The whole cohort has shifted: its typical molecule lies {moved.sd:.2g} SD from the training study. "
-            "Scores may be too high or too low throughout, so check the threshold on subjects of known outcome."
+            "Scores may be too high or too low throughout"
+            + ("; the figures below include that." if validating else ", so validate the model on such subjects.")
         )
     return [Note("predictions", text, warning=True) for text in texts]
