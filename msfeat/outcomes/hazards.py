@@ -6,7 +6,6 @@
 import numpy as np
 
 from msfeat.arrays import Floats, Ints
-from msfeat.outcomes.measures import Estimate, Uncertainty, score_interval
 from msfeat.tables import TableRow
 
 # Of a log hazard ratio per SD. It only keeps the estimate finite where the events are in perfect order.
@@ -63,20 +62,6 @@ def concordance(score: Floats, y: Floats, group: Ints | None = None) -> tuple[Fl
             total += counted.sum(axis=0)
             total[first] += counted.sum(axis=1)
     return right, pairs
-
-
-def c_index(score: Floats, y: Floats, group: Ints | None = None) -> float:
-    right, pairs = concordance(score, y, group)
-    return float(right.sum() / pairs.sum()) if pairs.any() else np.nan
-
-
-def c_index_interval(score: Floats, y: Floats, doubt: Uncertainty) -> Estimate:
-    right, pairs = concordance(score, y)
-    index = right.sum() / pairs.sum() if pairs.any() else np.nan
-    # Each pair is counted for both its subjects. The variance is taken to shrink towards 0 and 1 as a share's does.
-    variance = 4 * np.sum((right - index * pairs) ** 2) / max(float(pairs.sum()), 1) ** 2
-    per_share = max(variance / max(index * (1 - index), 1e-9), 0.1 / max(int(np.sum(y > 0)), 1))
-    return score_interval(index, lambda c: doubt.inflation * per_share * c * (1 - c) + doubt.refit_variance)
 
 
 def kaplan_meier(y: Floats) -> list[TableRow]:

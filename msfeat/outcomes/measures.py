@@ -88,6 +88,19 @@ def score_interval(estimate: float, variance: Callable[[Floats], Floats]) -> Est
     return Estimate(float(estimate), float(plausible.min()), float(plausible.max()))
 
 
+def share_in_order(right: Floats, pairs: Floats) -> float:
+    """From each subject's pairs that the scores put in order, and all of its pairs that have one."""
+    return float(right.sum() / pairs.sum()) if pairs.any() else np.nan
+
+
+def concordance_interval(right: Floats, pairs: Floats, events: int, doubt: Uncertainty) -> Estimate:
+    index = share_in_order(right, pairs)
+    # Each pair is counted for both its subjects. The variance is taken to shrink towards 0 and 1 as a share's does.
+    variance = 4 * np.sum((right - index * pairs) ** 2) / max(float(pairs.sum()), 1) ** 2
+    per_share = max(variance / max(index * (1 - index), 1e-9), 0.1 / max(events, 1))
+    return score_interval(index, lambda c: doubt.inflation * per_share * c * (1 - c) + doubt.refit_variance)
+
+
 def wilson(share: float, count: float, inflation: float = 1.0) -> Estimate:
     """A share of so many subjects, with Wilson's 95% interval."""
     share, spare = float(min(share, 1.0)), Z_95**2 * inflation / max(count, 1e-9)

@@ -6,16 +6,28 @@ from dataclasses import dataclass
 import numpy as np
 
 from msfeat.arrays import Floats, Ints
-from msfeat.outcomes import curves, hazards
+from msfeat.outcomes import curves
 from msfeat.outcomes.base import Clear, Outcome, Values, cleared_rows
 from msfeat.outcomes.classes import MIN_CLASS_SUBJECTS, Classes
-from msfeat.outcomes.measures import Estimate, Uncertainty, proportion
+from msfeat.outcomes.measures import Estimate, Uncertainty, concordance_interval, proportion, share_in_order
 from msfeat.outcomes.platt import MIN_SLOPE
 from msfeat.tables import Columns
 
 # Expected stages crowd towards the middle, so the first and last would seldom be named. Scores are therefore spread
 # as widely as the stages are, but by this factor at most, so that a useless model names no extreme.
 MAX_SPREADING = 2.0
+
+
+def _concordance(score: Floats, y: Values, group: Ints | None = None) -> tuple[Floats, Floats]:
+    """For each subject: its pairs with another stage in which the later one scores higher, and all such pairs."""
+    right, pairs = np.zeros((2, len(y)))
+    for own in [np.ones(len(y), bool)] if group is None else (group == one for one in np.unique(group)):
+        for stage in np.unique(y[own]):
+            theirs, others = np.sort(score[own & (y == stage)]), own & (y != stage)
+            below = (theirs.searchsorted(score[others]) + theirs.searchsorted(score[others], "right")) / 2
+            right[others] += np.where(y[others] > stage, below, theirs.size - below)
+            pairs[others] += theirs.size
+    return right, pairs
 
 
 @dataclass(frozen=True)
@@ -70,20 +82,16 @@ class Stages(Outcome):
         named = np.array(self.stages)[self._nearest(scores) - 1]
         return {"score": scores[0], "predicted": np.where(np.isnan(scores[0]), "", named)}
 
-    def _as_times(self, y: Values) -> Floats:
-        """A later stage counts as an earlier event, and two subjects of one stage have no order."""
-        return len(self.stages) + 1.0 - y
-
     def performance(self, scores: Floats, y: Values, clear: Clear = None, within: Ints | None = None) -> float:
         """How often, of two subjects in different stages, the later one scores higher. For two, that is the AUC."""
-        return hazards.c_index(cleared_rows(scores, clear)[0], self._as_times(y), within)
+        return share_in_order(*_concordance(cleared_rows(scores, clear)[0], y, within))
 
     def measures(
         self, scores: Floats, y: Values, threshold: float, doubt: Uncertainty, clear: Clear = None
     ) -> dict[str, Estimate]:
         steps, alike = np.abs(self._nearest(scores) - y), np.ones(len(y))
         return {
-            "auc": hazards.c_index_interval(cleared_rows(scores, clear)[0], self._as_times(y), doubt),
+            "auc": concordance_interval(*_concordance(cleared_rows(scores, clear)[0], y), len(y), doubt),
             "accuracy": proportion(steps == 0, alike, doubt.inflation),
             "within_one_stage": proportion(steps <= 1, alike, doubt.inflation),
         }

@@ -9,7 +9,7 @@ from msfeat.arrays import Floats, Ints, codes
 from msfeat.io.sheets.numerals import to_number
 from msfeat.outcomes import hazards
 from msfeat.outcomes.base import Clear, Outcome, Values, cleared_rows
-from msfeat.outcomes.measures import Z_95, Estimate, Uncertainty
+from msfeat.outcomes.measures import Z_95, Estimate, Uncertainty, concordance_interval, share_in_order
 from msfeat.tables import Columns, from_rows
 
 MIN_EVENTS, MIN_SUBJECTS = 10, 16
@@ -64,7 +64,7 @@ class Survival(Outcome):
 
     def performance(self, scores: Floats, y: Values, clear: Clear = None, within: Ints | None = None) -> float:
         """Harrell's concordance, of what the nuisances do not explain of the scores."""
-        return hazards.c_index(cleared_rows(scores, clear)[0], y, within)
+        return share_in_order(*hazards.concordance(cleared_rows(scores, clear)[0], y, within))
 
     def measures(
         self, scores: Floats, y: Values, threshold: float, doubt: Uncertainty, clear: Clear = None
@@ -73,7 +73,7 @@ class Survival(Outcome):
         (slope,), (error,) = hazards.RiskSets(y).fit(own / max(own.std(), 1e-12))
         reach = Z_95 * error * doubt.inflation**0.5
         return {
-            "c_index": hazards.c_index_interval(own[0], y, doubt),
+            "c_index": concordance_interval(*hazards.concordance(own[0], y), int(np.sum(y > 0)), doubt),
             "hazard_ratio": Estimate(*np.exp(slope + np.array([0, -reach, reach]))),
         }
 

@@ -47,7 +47,7 @@ def shift(view: ValidationView) -> Figure:
     canvas = Canvas(NARROW_IN, HEIGHT_IN, [("Marker", as_dots(look(1))), ("Other molecule", as_dots(other))])
     axes, molecules = canvas.panel("m/z", "Shift from the discovery (SD)"), view.tables["molecule_shift"]
     axes.axhline(0, **CHANCE)
-    marked = np.isin(np.arange(molecules["mz"].size) + 1, view.tables["markers"]["molecule"])
+    marked = np.isin(molecules["molecule"], view.tables["markers"]["molecule"])
     for own, style in ((~marked, other), (marked, look(1))):
         dots(axes, molecules["mz"][own], molecules["shift_sd"][own], style, int(own.sum()))
     reach = 1.08 * max(np.abs(molecules["shift_sd"]).max(), 1)

@@ -27,7 +27,7 @@ class Shift:
     sd: float
     shifted: bool
     measures: Columns  # measure, discovery, validation
-    molecules: Columns  # mz, shift_sd
+    molecules: Columns  # mz, molecule, shift_sd
 
 
 @dataclass(frozen=True, eq=False)

@@ -338,6 +338,7 @@ def test_an_assay_is_validated_and_its_training_rows_are_not_new(run):
     both = found.markers.merge(whole.markers, on=["mz", "molecule", "replicated"])
     assert len(both) == len(found.markers) > 1
     assert list(both.log2_fold_change_x) == pytest.approx(list(both.log2_fold_change_y), abs=0.1)
+    assert len(found.table("molecule_shift").merge(found.markers, on=["mz", "molecule"])) == len(found.markers)
     with pytest.raises(InputError, match="near twins"):
         msfeat.validate(run, own_columns(run, TRAIN).assign(subject=NEW.subject[:60]), panel=True)
 

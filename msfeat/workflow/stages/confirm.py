@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from msfeat.arrays import Floats, first_codes, group_means
+from msfeat.arrays import Floats, Ints, first_codes, group_means
 from msfeat.biomarkers.discovery import discover
 from msfeat.biomarkers.effects import estimate_effects
 from msfeat.biomarkers.replication import replication_table
@@ -78,6 +78,11 @@ def _is_assay(discovery: Analysis, dictionary: Dictionary) -> bool:
     return dictionary.main.size < discovery.markers.molecules["mz"].size
 
 
+def _positions(discovery: Analysis, dictionary: Dictionary) -> Ints:
+    """Where each molecule that was measured stands among the discovery's."""
+    return nearest(discovery.markers.molecules["mz"], dictionary.mz)
+
+
 def _markers(discovery: Analysis, measured: Measured, layout: Layout, panel: bool, workers: Workers) -> Columns:
     """The discovery's supported molecules, and those of its panel, under its own test; if they were measured."""
     dictionary, design, s = measured.dictionary, layout.design, discovery.recipe.markers
@@ -88,7 +93,7 @@ def _markers(discovery: Analysis, measured: Measured, layout: Layout, panel: boo
     log2 = means(dictionary.log2(spectra)) - tests.log_scale[:, None] / (1 if dictionary.logged else np.log(2))
     effects = estimate_effects(log2, design, design.outcome.effect_unit(design.y))
     known = discovery.markers.molecules
-    measures = np.isin(np.arange(known["mz"].size), nearest(known["mz"], dictionary.mz))
+    measures = np.isin(np.arange(known["mz"].size), _positions(discovery, dictionary))
     # A discovery that supported nothing still shows what its model leaned on.
     wanted = known["supported"] | (known["in_panel"] & (panel or not known["supported"].any()))
     listed = take(known, wanted & measures)
@@ -107,7 +112,8 @@ def _shift(discovery: Analysis, model: Predictor, new: External, qc: Columns) ->
     before, now = _medians(discovery.overview.qc), {} if _is_assay(discovery, model.dictionary) else _medians(qc)
     rows = [{"measure": name, "discovery": before[name], "validation": now[name]} for name in before if name in now]
     moved = cohort_shift(model, new.judged)
-    molecules = {"mz": model.dictionary.mz, "shift_sd": moved.molecules} if moved.molecules.size else {}
+    mz, numbers = model.dictionary.mz, _positions(discovery, model.dictionary) + 1
+    molecules = {"mz": mz, "molecule": numbers, "shift_sd": moved.molecules} if moved.molecules.size else {}
     return Shift(moved.sd, moved.counts, from_rows(rows), molecules)
 
 
