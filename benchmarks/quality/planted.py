@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter1d, grey_opening
 from scipy.signal import find_peaks, peak_widths
+from scipy.sparse.csgraph import connected_components
 
 from msfeat.arrays import Floats
 from msfeat.io import write_mzml
@@ -27,6 +28,9 @@ _LEAST_HEIGHT = 3.0
 _REACH_FWHM = 1.3
 # A height in the noise has no meaningful log, so heights count as at least this share of their median.
 _HEIGHT_FLOOR = 0.1
+# Two peaks are one molecule if they correlate, and their m/z are as two of these charges on a scale that is this far off.
+_LEAST_CORRELATION, _MASS_ERROR = 0.7, 0.003
+_CHARGE_RATIOS = np.array([1 / 3, *(charge / (charge + 1) for charge in range(1, 7))])
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,14 +79,29 @@ def find_plantable(background: Background) -> list[Peak]:
     return [Peak(int(apexes[k]), float(fwhm[k])) for k in np.flatnonzero(clear & resolved & alone)]
 
 
-def log_height_sd(background: Background, peak: Peak) -> float:
-    """The SD between spectra of the peak's log height, relative to the spectrum's total above baseline."""
+def _log_heights(background: Background, peak: Peak) -> Floats:
+    """Relative to each spectrum's total above baseline."""
     height = background.excess[:, peak.apex] / background.excess.sum(axis=1)
-    return float(np.log(np.maximum(height, _HEIGHT_FLOOR * np.median(height))).std(ddof=1))
+    return np.log(np.maximum(height, _HEIGHT_FLOOR * np.median(height)))
 
 
-def raise_peak(background: Background, peak: Peak, effect_sd: float) -> Floats:
-    """What to add to each raw spectrum to raise the peak's log height by `effect_sd` SDs.
+def log_height_sd(background: Background, peak: Peak) -> float:
+    """The SD between spectra of the peak's log height."""
+    return float(_log_heights(background, peak).std(ddof=1))
+
+
+def charge_ladders(background: Background, peaks: list[Peak]) -> list[list[Peak]]:
+    """The peaks by molecule, each with its tallest ion first. Most molecules have one."""
+    mz = background.mz[[peak.apex for peak in peaks]]
+    fits = (np.abs((mz[:, None] / mz)[..., None] / _CHARGE_RATIOS - 1) < _MASS_ERROR).any(axis=2)
+    follows = np.corrcoef([_log_heights(background, peak) for peak in peaks]) > _LEAST_CORRELATION
+    count, molecule = connected_components(fits & follows, directed=False)
+    tallest_first = np.argsort([-background.excess[:, peak.apex].mean() for peak in peaks])
+    return [[peaks[k] for k in tallest_first if molecule[k] == m] for m in range(count)]
+
+
+def raise_peak(background: Background, peak: Peak, effect_sd: float, sd_of: Peak | None = None) -> Floats:
+    """What to add to each raw spectrum to raise the peak's log height by `effect_sd` of its own SDs, or another's.
 
     Each spectrum's own peak is scaled, so its position, width and height carry over. The window is flat
     over the upper half of the peak and closes smoothly beyond it.
@@ -93,22 +112,29 @@ def raise_peak(background: Background, peak: Peak, effect_sd: float) -> Floats:
     # Heights are read after smoothing, which would lower what is added by a second time.
     mean = shape.mean(axis=0)
     kept = gaussian_filter1d(mean, _SMOOTHING_CHANNELS)[peak.apex] / mean[peak.apex]
-    return np.expm1(effect_sd * log_height_sd(background, peak)) * shape / kept
+    return np.expm1(effect_sd * log_height_sd(background, sd_of or peak)) * shape / kept
 
 
-def write_planted(folder: Path, sheet_path: Path, markers: int, effect_sd: float, seed: int) -> Truth:
-    """Write a study in which each spectrum is a subject, and a random half has `markers` peaks raised."""
+def write_planted(folder: Path, sheet_path: Path, markers: int, effect_sd: float, whole: bool, seed: int) -> Truth:
+    """Write a study in which each spectrum is a subject, and a random half has `markers` peaks raised.
+
+    A `whole` molecule rises by one factor in all its charge states, as real ones do. Its tallest ion sets the SD.
+    """
     rng = np.random.default_rng(seed)
     background = load_background(sheet_path)
-    plantable = find_plantable(background)
-    peaks = [plantable[k] for k in np.sort(rng.choice(len(plantable), markers, replace=False))]
+    peaks = find_plantable(background)
+    plantable = charge_ladders(background, peaks) if whole else [[peak] for peak in peaks]
+    chosen = [plantable[k] for k in np.sort(rng.choice(len(plantable), markers, replace=False))]
     case = rng.permutation(len(background.raw)) % 2 == 1
-    intensity = background.raw + case[:, None] * sum(raise_peak(background, p, effect_sd) for p in peaks)
+    added = sum(
+        raise_peak(background, ion, effect_sd, ions[0]) for ions in chosen for ion in ions
+    )
+    intensity = background.raw + case[:, None] * added
 
     subjects = [f"S{k + 1:03}" for k in range(case.size)]
     sheet = background.sheet.assign(subject=subjects, label=np.where(case, "case", "control"))
     write_study(folder, sheet, background.mz, intensity)
-    truth = Truth(tuple(_describe(background, peak, effect_sd) for peak in peaks))
+    truth = Truth(tuple(_describe(background, ions, effect_sd) for ions in chosen))
     pd.DataFrame(truth.records()).to_csv(folder / "truth.csv", index=False)
     return truth
 
@@ -122,7 +148,7 @@ def write_study(folder: Path, sheet: pd.DataFrame, mz: Floats, intensity: Floats
     sheet.to_csv(folder / "samples.csv", index=False)
 
 
-def _describe(background: Background, peak: Peak, effect_sd: float) -> Protein:
-    fwhm_da = peak.fwhm * np.gradient(background.mz)[peak.apex]
-    height = background.excess[:, peak.apex].mean()
-    return Protein((float(background.mz[peak.apex]),), (float(fwhm_da),), float(height), effect_sd, "case")
+def _describe(background: Background, ions: list[Peak], effect_sd: float) -> Protein:
+    step_da = np.gradient(background.mz)
+    mz, fwhm_da = zip(*((float(background.mz[p.apex]), float(p.fwhm * step_da[p.apex])) for p in ions), strict=True)
+    return Protein(mz, fwhm_da, float(background.excess[:, ions[0].apex].mean()), effect_sd, "case")

@@ -51,6 +51,8 @@ SCENARIOS = {
         Scenario("planted_breast", Planted(_BREAST), 12, peer_windows=SELDI),
         Scenario("planted_breast_weak", Planted(_BREAST, effect_sd=0.45), 12, peer_windows=SELDI),
         Scenario("planted_breast_faint", Planted(_BREAST, effect_sd=0.35), 12, peer_windows=SELDI),
+        Scenario("planted_breast_ions", Planted(_BREAST, effect_sd=0.35, whole=False), 12, peer_windows=SELDI),
+        Scenario("null_breast", Planted(_BREAST, markers=0), 24, peer_cohorts=0),
         Scenario("planted_qc", Planted("pooled_qc/samples.csv"), 12, peer_windows=SELDI),
         _full_size("small", 4, subjects=50),
         _full_size("large_weak", 4, subjects=200, effect_sd=0.7),

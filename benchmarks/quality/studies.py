@@ -70,18 +70,20 @@ class SecondFamily:
 
 @dataclass(frozen=True)
 class Planted:
+    """Unless `whole`, one peak rises alone, even if it is a charge state of a molecule whose others do not."""
+
     sheet: str
     markers: int = 5
     effect_sd: float = 0.9
+    whole: bool = True
 
     def write(self, folder: Path, seed: int) -> Study:
-        truth = write_planted(folder, public_sheet(self.sheet), self.markers, self.effect_sd, seed)
+        truth = write_planted(folder, public_sheet(self.sheet), self.markers, self.effect_sd, self.whole, seed)
         return Study(folder / "samples.csv", folder / "samples.csv", truth=truth)
 
     def describe(self) -> str:
-        return (
-            f"{self.sheet} from m/z {LOWEST_MZ:,.0f}, random labels, {self.markers} peaks raised by {self.effect_sd} SD"
-        )
+        raised = f"{self.markers} {'molecules' if self.whole else 'peaks'} raised by {self.effect_sd} SD"
+        return f"{self.sheet} from m/z {LOWEST_MZ:,.0f}, random labels, {raised if self.markers else 'no marker'}"
 
 
 @dataclass(frozen=True)
