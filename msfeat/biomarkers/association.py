@@ -244,5 +244,5 @@ def statistics(comparison: Comparison, permutations: int, seed: tuple[int, ...],
     permuted = workers.map(partial(_permuted_z, comparison), tasks, "Testing molecules")
     plain, adjusted = np.concatenate([comparison.both_z(comparison.contrasts(targets))[:, :, None], *permuted], axis=2)
     # Molecules that weigh heavily in the factors have an overstated statistic. One scale lets all share a null.
-    adjusted = adjusted / np.sqrt(np.mean(adjusted**2, axis=(0, 1))).clip(0.7)
+    adjusted = adjusted / np.sqrt(np.mean(adjusted[:, 1:] ** 2, axis=(0, 1))).clip(0.7)
     return _combined(plain, adjusted)

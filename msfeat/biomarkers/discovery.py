@@ -17,6 +17,7 @@ from msfeat.study.design import Design
 MARGINS = (2.0, 1.4)
 # Molecules with a q-value up to this may cast shadows and be in them. It must not be below the usual threshold.
 SHADOW_Q = 0.25
+MOST_HITS = 0.5
 # A molecule is flagged if less than this share of its statistic is its own, unless that alone is clear evidence.
 SHADOW_SHARE, CLEAR_Q = 0.8, 0.02
 # Adjustment makes the evidence if the plain statistic is less than this share of the final one.
@@ -58,6 +59,14 @@ def _p_values(statistic: Floats, null: Floats) -> Floats:
     return 1 - np.searchsorted(null, statistic - 1e-5 * np.abs(statistic)) / null.size
 
 
+def _null(largest: Floats, is_hit: Bools) -> Floats:
+    """The sorted statistics of labellings x molecules. The hits are left out, unless they are most.
+
+    A shuffle that resembles the true labels shows a marker's difference again, which in a small study is often.
+    """
+    return np.append(np.sort(largest[:, ~is_hit | (is_hit.mean() > MOST_HITS)], axis=None), np.inf)
+
+
 def _q_values(p: Floats) -> Floats:
     alone, among_many = MARGINS
     return benjamini_hochberg(p, among_many + (alone - among_many) / np.arange(1, p.size + 1))
@@ -95,8 +104,9 @@ def discover(
     contrasts = comparison.contrasts(design.targets)
     labellings = statistics(comparison, permutations, seed, workers)
     z = labellings[:, 0].astype(np.float64)
-    null = np.sort(np.abs(labellings).max(axis=0), axis=None)
-    is_hit = _q_values(_p_values(np.abs(z).max(axis=0), null)) <= SHADOW_Q
+    largest = np.abs(labellings).max(axis=0)
+    is_hit = _q_values(_p_values(largest[0], np.sort(largest, axis=None))) <= SHADOW_Q
+    null = _null(largest, is_hit)
     leaks = _leaks(design, contrasts, amounts, dictionary)
     own = [leaks.own_evidence(row, is_hit, change) for row, change in zip(z, np.abs(contrasts @ amounts), strict=True)]
     evidence, sources = (np.array(part) for part in zip(*own, strict=True))
