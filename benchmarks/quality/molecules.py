@@ -14,7 +14,7 @@ from benchmarks.quality.reflectron import SPACING_DA, Reflectron
 from benchmarks.quality.studies import DATA_VARIABLE
 from msfeat.arrays import Bools, Floats, Ints
 from msfeat.biomarkers.identity import identify
-from msfeat.dictionary.calibrants import match_ions
+from msfeat.dictionary.calibrants import match_calibrants
 from msfeat.dictionary.dictionary import Dictionary, learn_dictionary
 from msfeat.dictionary.masses import weigh
 from msfeat.dictionary.scale import unchecked_scale
@@ -55,10 +55,10 @@ def calibration(
     """The calibrants are the tallest molecule of each fifth. The others count if they are a main ion."""
     chosen = [part[height[part].argmax()] for part in np.array_split(np.argsort(true), CALIBRANTS)]
     prior = unchecked_scale(dictionary.peaks)
-    match = match_ions(true[chosen], dictionary, prior)
+    match = match_calibrants(true[chosen], dictionary, prior)
     yield f"{kind}: calibration accepted", [match.convincing]
     wrong = true[chosen] * (1 + 0.02 * np.cos(true[chosen]))
-    yield f"{kind}: five absent calibrants accepted", [match_ions(wrong, dictionary, prior).convincing]
+    yield f"{kind}: five absent calibrants accepted", [match_calibrants(wrong, dictionary, prior).convincing]
     peak = peak_at(dictionary, seen)
     other = np.isin(peak, dictionary.main) & ~np.isin(np.arange(true.size), chosen)
     peak, mass = peak[other], true[other] - PROTON_DA

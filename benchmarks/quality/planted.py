@@ -28,7 +28,7 @@ _LEAST_HEIGHT = 3.0
 _REACH_FWHM = 1.3
 # A height in the noise has no meaningful log, so heights count as at least this share of their median.
 _HEIGHT_FLOOR = 0.1
-# Two peaks are one molecule if they correlate, and their m/z are as two of these charges on a scale that is this far off.
+# Two peaks are one molecule if they correlate, and their m/z are as two charges on a scale that is this far off.
 _LEAST_CORRELATION, _MASS_ERROR = 0.7, 0.003
 _CHARGE_RATIOS = np.array([1 / 3, *(charge / (charge + 1) for charge in range(1, 7))])
 
@@ -126,9 +126,7 @@ def write_planted(folder: Path, sheet_path: Path, markers: int, effect_sd: float
     plantable = charge_ladders(background, peaks) if whole else [[peak] for peak in peaks]
     chosen = [plantable[k] for k in np.sort(rng.choice(len(plantable), markers, replace=False))]
     case = rng.permutation(len(background.raw)) % 2 == 1
-    added = sum(
-        raise_peak(background, ion, effect_sd, ions[0]) for ions in chosen for ion in ions
-    )
+    added = sum(raise_peak(background, ion, effect_sd, ions[0]) for ions in chosen for ion in ions)
     intensity = background.raw + case[:, None] * added
 
     subjects = [f"S{k + 1:03}" for k in range(case.size)]

@@ -11,9 +11,17 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from msfeat.arrays import Bools, Floats
+from msfeat.arrays import Bools, Floats, row_blocks
 from msfeat.biomarkers.moderation import variance_prior
-from msfeat.dictionary.factors import OUTLIER_SHARE, count_factors, outlier_limits, unit_columns, weighted_axes
+from msfeat.dictionary.factors import (
+    MAX_FACTORS,
+    OUTLIER_SHARE,
+    column_lengths,
+    count_factors,
+    outlier_limits,
+    unit_columns,
+    weighted_axes,
+)
 from msfeat.parallel.workers import Workers
 from msfeat.preprocess.apexes import MEDIAN_ABS_PER_SD
 from msfeat.study.design import Design
@@ -167,7 +175,8 @@ def _spread_ratio(contrasts: Floats, unit: Floats) -> Floats:
     r, square = contrasts @ unit, contrasts**2
     # A residual is too small by its subject's leverage.
     weight = square / (1 - square - 1 / len(unit)).clip(0.1)
-    moments = weight @ unit**2, (weight * contrasts) @ unit, (weight * square).sum(axis=1, keepdims=True)
+    squares = sum(weight[:, rows] @ unit[rows] ** 2 for rows in row_blocks(len(unit), unit.size))
+    moments = squares, (weight * contrasts) @ unit, (weight * square).sum(axis=1, keepdims=True)
     sandwich = moments[0] - 2 * r * moments[1] + r**2 * moments[2]
     return (sandwich * (len(unit) - 2) / (1 - r**2).clip(1e-9)).clip(MIN_SPREAD_RATIO)
 
@@ -192,9 +201,25 @@ def _robust_regression(loadings: Floats, z: Floats) -> Floats:
 
 def _factor_count(unit: Floats, power: Floats, freedom: int) -> int:
     """A subject who varies most makes a component alone, so a factor must also show with all scaled alike."""
-    evened = unit_columns(unit / np.linalg.norm(unit, axis=1, keepdims=True).clip(1e-12))
-    powers = power, weighted_axes(evened, freedom)[0]
+    evened = unit_columns(unit / column_lengths(unit.T).clip(1e-12)[:, None])
+    powers = power, weighted_axes(evened, freedom, 1)[0]
     return min(count_factors(one, freedom + 1, unit.shape[1], MOLECULES_PER_FACTOR) for one in powers)
+
+
+def _cleared_columns(levels: Floats, design: Design) -> tuple[Floats, Floats]:
+    """Unit columns without the nuisances and with outliers drawn in, and their lengths before scaling."""
+    # A molecule that only a small class has must not be taken for a few outliers.
+    smallest = np.unique(design.outcome.groups(design.y)[0], return_counts=True)[1].min()
+    share, unit, length = (
+        min(OUTLIER_SHARE, smallest / len(design) / 2),
+        np.empty(levels.shape),
+        np.empty(levels.shape[1]),
+    )
+    for columns in row_blocks(length.size, levels.size):
+        own = design.matched.cleared(levels[:, columns])
+        own = design.matched.cleared(own.clip(*outlier_limits(own, share)))
+        unit[:, columns], length[columns] = unit_columns(own), column_lengths(own)
+    return unit, length.clip(1e-12)
 
 
 def compare(
@@ -204,18 +229,14 @@ def compare(
 
     `scaling` is the change in each level per unit of a spectrum's log scale, and the normalization's anchors.
     """
-    levels, freedom = design.matched.cleared(levels), design.matched.freedom
-    # A molecule that only a small class has must not be taken for a few outliers.
-    share = min(
-        OUTLIER_SHARE, np.unique(design.outcome.groups(design.y)[0], return_counts=True)[1].min() / len(design) / 2
-    )
-    levels = design.matched.cleared(levels.clip(*outlier_limits(levels, share)))
-    unit, length = unit_columns(levels), np.linalg.norm(levels, axis=0).clip(1e-12)
+    (unit, length), freedom = _cleared_columns(levels, design), design.matched.freedom
     slope, anchors = scaling or (np.zeros(unit.shape[1]), np.zeros(unit.shape[1], dtype=bool))
     dilution = slope * unit.any(axis=0) / length
     prior_freedom, prior = variance_prior(length[unit.any(axis=0)] ** 2 / max(freedom, 1), freedom)
-    power, scores = weighted_axes(unit, freedom)
-    factors = _factor_count(unit, power, freedom) if remove_factors else 0
+    power, scores, factors = length[:0], unit[:, :0], 0
+    if remove_factors:
+        power, scores = weighted_axes(unit, freedom, MAX_FACTORS + SPARE_COMPONENTS)
+        factors = _factor_count(unit, power, freedom)
     kept, anchors = factors + SPARE_COMPONENTS, anchors & (dilution > 0)
     return Comparison(
         design, unit, factors, power[:kept], scores[:, :kept], dilution, anchors, prior / length**2, prior_freedom

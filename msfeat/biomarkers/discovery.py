@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr
 
-from msfeat.arrays import Bools, Floats, Ints
+from msfeat.arrays import Bools, Floats, Ints, row_blocks
 from msfeat.biomarkers.association import Comparison, compare, statistics
 from msfeat.biomarkers.shadows import Leaks, find_leaks
 from msfeat.dictionary.dictionary import Dictionary
@@ -17,6 +17,7 @@ from msfeat.study.design import Design
 MARGINS = (2.0, 1.4)
 # Molecules with a q-value up to this may cast shadows and be in them. It must not be below the usual threshold.
 SHADOW_Q = 0.25
+# Hits are left out of the null distribution up to this share of the molecules.
 MOST_HITS = 0.5
 # A molecule is flagged if less than this share of its statistic is its own, unless that alone is clear evidence.
 SHADOW_SHARE, CLEAR_Q = 0.8, 0.02
@@ -80,8 +81,10 @@ def _plain_p_values(plain: Floats, contrasts: Floats, comparison: Comparison) ->
 
 
 def _leaks(design: Design, contrasts: Floats, amounts: Floats, dictionary: Dictionary) -> Leaks:
-    scatter = design.matched.cleared(amounts)
-    scatter = scatter - contrasts.T @ np.linalg.lstsq(contrasts.T, scatter, rcond=1e-8)[0]
+    scatter = np.empty(amounts.shape)
+    for columns in row_blocks(amounts.shape[1], amounts.size):
+        own = design.matched.cleared(amounts[:, columns])
+        scatter[:, columns] = own - contrasts.T @ np.linalg.lstsq(contrasts.T, own, rcond=1e-8)[0]
     return find_leaks(dictionary, scatter, design.matched.freedom - len(contrasts))
 
 

@@ -47,12 +47,11 @@ def adjusted_effects(log2: Floats, design: Design, unit: float, target: int, sco
 
 def single_aucs(levels: Floats, members: Bools) -> Floats:
     """For each column of subjects x molecules: how often one of its `members` has more than a subject who is none."""
-    ordered, count = np.sort(levels, axis=0).T, members.sum(axis=0)
-    # Twice the number of subjects below each member, counting ties, and so the member itself, as halves.
-    below = [
-        sum(np.searchsorted(column, own[chosen], side).sum() for side in ("left", "right"))
-        for column, own, chosen in zip(ordered, levels.T, members.T, strict=True)
-    ]
+    count, below = members.sum(axis=0), []
+    for own, chosen in zip(levels.T, members.T, strict=True):
+        ordered, theirs = np.sort(own), np.sort(own[chosen])
+        # Twice the number of subjects below each member, counting ties, and so the member itself, as halves.
+        below.append(sum(ordered.searchsorted(theirs, side).sum() for side in ("left", "right")))
     return (np.array(below) - count**2) / (2 * count * (len(levels) - count)).clip(1)
 
 

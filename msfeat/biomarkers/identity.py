@@ -1,6 +1,6 @@
 """What each molecule is: its mass, charges and name, and its matches among the user's references."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,11 +10,8 @@ from msfeat.biomarkers.annotate import References, annotate
 from msfeat.biomarkers.recognize import Recognized, recognize
 from msfeat.dictionary.dictionary import Dictionary
 from msfeat.dictionary.ions import ion_mz, neutral_mass
-from msfeat.dictionary.masses import Masses, ions_of, ladder_of, weigh
+from msfeat.dictionary.masses import CALIBRATED_REACH, Masses, ions_of, ladder_of, weigh
 from msfeat.tables import Columns, as_columns, take
-
-# On a calibrated scale, references are sought within this multiple of a mass's 95% error.
-CALIBRATED_REACH = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +36,10 @@ class Identities:
 
     @property
     def peak_columns(self) -> Columns:
-        """A row per peak, about its molecule."""
-        return {name: self.columns[name][self.dictionary.molecule] for name in ("mass", "mass_error_ppm", "known_as")}
+        """A row per peak: its charge, and what its molecule is."""
+        ions, molecule = ions_of(self.dictionary), self.dictionary.molecule
+        about = {name: self.columns[name][molecule] for name in ("mass", "mass_error_ppm", "known_as")}
+        return {"charge": ions.polarity * ions.charge} | about
 
     @property
     def monoisotopic(self) -> bool:
@@ -78,5 +77,6 @@ class Identities:
 
 def identify(dictionary: Dictionary, amounts: Floats) -> Identities:
     """From subjects x peaks of amounts. No label is involved."""
-    masses = weigh(dictionary)
-    return Identities(dictionary, masses, recognize(dictionary, masses, amounts))
+    known, ions = recognize(dictionary, weigh(dictionary), amounts), ions_of(dictionary)
+    dictionary = replace(dictionary, ions=replace(ions, charge=ions.charge * (1 + known.doubled[dictionary.molecule])))
+    return Identities(dictionary, weigh(dictionary), known)

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from msfeat.arrays import Floats, Ints
+from msfeat.arrays import Bools, Floats, Ints
 from msfeat.biomarkers.known import CONTAMINATION, FAMILIES, POLYMERS, Family, Known
 from msfeat.dictionary.dictionary import Dictionary
 from msfeat.dictionary.factors import unit_columns
 from msfeat.dictionary.ions import MAIN, SHOULDER, neutral_mass
-from msfeat.dictionary.masses import Masses, ions_of, scale_of
+from msfeat.dictionary.masses import CALIBRATED_REACH, Masses, ions_of, scale_of
 from msfeat.preprocess.align import nearest
 
 # How seldom an arbitrary mass in the same cohort would have as much evidence, in all and from one partner.
@@ -24,29 +24,43 @@ MASS_TOLERANCE = 0.3
 LUCKY = 1 / 3
 # A polymer shows this many lengths in a row, and neighbours are within this factor in height.
 MIN_SERIES, SERIES_RATIO = 5, 3.0
+# More subjects than this make no correlation clearer.
+MOST_ROWS = 5000
 
 
 @dataclass(frozen=True, eq=False)
 class Recognized:
-    """Per molecule: its name, and the kind of sample handling that changes it. Both are mostly empty."""
+    """Per molecule: its name, and the kind of sample handling that changes it. Both are mostly empty.
+
+    A `doubled` molecule was recognized by a lone ion that has two charges.
+    """
 
     names: list[str]
     causes: list[str]
+    doubled: Bools
 
 
 class _Species:
-    """The main ions and their shoulders, which may be molecules of their own, by increasing mass."""
+    """The main ions and their shoulders, which may be molecules of their own, by increasing mass.
+
+    A lone ion whose 1+ ion would lie beyond the spectra stands a second time, `doubled`, with two charges.
+    """
 
     def __init__(self, dictionary: Dictionary, masses: Masses, amounts: Floats) -> None:
-        peak = np.flatnonzero(np.isin(ions_of(dictionary).kind, (MAIN, SHOULDER)))
-        self.peak = peak = peak[np.argsort(masses.mass_da[peak], kind="stable")]
-        peaks = dictionary.peaks
-        self.log_mass, self.monoisotopic = np.log(masses.mass_da[peak].clip(1e-3)), masses.monoisotopic[peak]
-        ions = ions_of(dictionary)
+        peaks, ions = dictionary.peaks, ions_of(dictionary)
+        once = np.isin(ions.kind, (MAIN, SHOULDER))
+        twice = once & (masses.rungs * ions.charge == 1) & ~masses.monoisotopic & (2 * peaks.mz > peaks.mz[-1])
+        doubled, peak = np.nonzero([once, twice])
+        order = np.argsort(mass := masses.mass_da[peak] * (1 + doubled), kind="stable")
+        self.peak = peak = peak[order]
+        self.doubled, self.log_mass = doubled[order] > 0, np.log(mass[order].clip(1e-3))
+        self.monoisotopic = masses.monoisotopic[peak]
         # How far the main ion alone puts the mass from where the whole ladder does.
         self.main_ion = neutral_mass(dictionary.peak_mz, ions.charge, ions.polarity)[peak] / masses.mass_da[peak] - 1
         self.error, self.rungs = masses.error[peak], masses.rungs[peak]
         self.tolerance = MASS_TOLERANCE * (peaks.width_da / peaks.mz)[peak]
+        self.allowed = np.minimum(self.error + self.tolerance, CALIBRATED_REACH * self.error)
+        amounts = amounts[:: 1 + len(amounts) // MOST_ROWS]
         self.drift = scale_of(dictionary).sd(peaks.mz[peak])
         self.height = np.bincount(ions_of(dictionary).ladder, dictionary.height, peaks.mz.size)[peak]
         self.unit = unit_columns(np.arcsinh(amounts[:, peak] / (dictionary.knee_sd * peaks.noise[peak])))
@@ -70,7 +84,7 @@ class _Species:
     def partner(self, anchor: int, member: Known, other: Known) -> tuple[float, int]:
         """The chance of the best species for `other`, given that `anchor` is `member`, and that species."""
         r = self.unit[:, anchor] @ self.unit
-        r[anchor] = -1
+        r[(self.peak == self.peak[anchor]) | (self.doubled != self.doubled[anchor])] = -1
         rivals = np.argsort(np.argsort(-r, kind="stable")) + 1
         # Ions of like charge lie close together, where the scale's error is the same.
         miss = self.miss(other) + self.main_ion - (self.miss(member) + self.main_ion)[anchor]
@@ -96,8 +110,9 @@ class _Claim:
 
 def _claim(species: _Species, family: Family, member: Known, anchor: int) -> _Claim:
     miss, rungs = species.miss(member)[anchor], species.rungs[anchor]
-    rivals = np.count_nonzero((species.rungs >= rungs) & (species.height >= species.height[anchor]))
-    chance = float(species.chance(np.array(rivals), miss, (species.error + species.tolerance)[anchor]))
+    alike = species.doubled == species.doubled[anchor]
+    rivals = np.count_nonzero(alike & (species.rungs >= rungs) & (species.height >= species.height[anchor]))
+    chance = float(species.chance(np.array(rivals), miss, species.allowed[anchor]))
     members = {anchor: member}
     for other in (known for known in family.members if known is not member):
         own, partner = species.partner(anchor, member, other)
@@ -115,7 +130,7 @@ def _family_members(species: _Species) -> dict[int, tuple[str, str]]:
         _claim(species, family, member, anchor)
         for family in FAMILIES
         for member in family.members
-        for anchor in np.flatnonzero(np.abs(species.miss(member)) <= species.error + species.tolerance).tolist()
+        for anchor in np.flatnonzero(np.abs(species.miss(member)) <= species.allowed).tolist()
     ]
     accepted: list[_Claim] = []
     found: dict[int, tuple[Known, str]] = {}
@@ -131,17 +146,18 @@ def _series(species: _Species, unit: Known) -> list[int]:
     """Runs of like peaks, one repeating unit apart, that are too long for the density of peaks that tall."""
     log_mass, height, mass = species.log_mass, species.height, np.exp(species.log_mass)
     place = np.log(mass + np.where(species.monoisotopic, unit.monoisotopic_da, unit.average_da))
-    following = nearest(log_mass, place)
+    single = np.flatnonzero(~species.doubled)
+    following = single[nearest(log_mass[single], place)]
     lower, higher = np.minimum(height, height[following]), np.maximum(height, height[following])
     steps = (np.abs(log_mass[following] - place) < species.tolerance) & (higher < SERIES_RATIO * lower)
-    steps &= following > np.arange(mass.size)
+    steps &= (following > np.arange(mass.size)) & ~species.doubled
     members: list[int] = []
     for start in np.setdiff1d(np.flatnonzero(steps), following[steps]).tolist():
         run = [start]
         while steps[run[-1]]:
             run.append(int(following[run[-1]]))
         if len(run) >= MIN_SERIES:
-            tall = height >= np.median(height[run]) / SERIES_RATIO
+            tall = (height >= np.median(height[run]) / SERIES_RATIO) & ~species.doubled
             others = np.count_nonzero(tall[run[0] : run[-1]]) - np.count_nonzero(tall[run[:-1]]) + 1
             per_step = 2 * species.tolerance[run].mean() * others / (log_mass[run[-1]] - log_mass[start])
             if tall.sum() * min(per_step, 1) ** (len(run) - 1) < MAX_CHANCE:
@@ -152,9 +168,10 @@ def _series(species: _Species, unit: Known) -> list[int]:
 def recognize(dictionary: Dictionary, masses: Masses, amounts: Floats) -> Recognized:
     """Name molecules from subjects x peaks of amounts. No label is involved."""
     species, count = _Species(dictionary, masses, amounts), dictionary.main.size
-    found = Recognized([""] * count, [""] * count)
+    found = Recognized([""] * count, [""] * count, np.zeros(count, bool))
     named = {one: (unit.name, CONTAMINATION) for unit in POLYMERS for one in _series(species, unit)}
     for one, (name, cause) in (named | _family_members(species)).items():
         if dictionary.main[molecule := dictionary.molecule[species.peak[one]]] == species.peak[one]:
             found.names[molecule], found.causes[molecule] = name, cause
+            found.doubled[molecule] = species.doubled[one]
     return found

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from msfeat.arrays import Bools, Floats, Ints
+from msfeat.arrays import Bools, Floats, Ints, row_blocks
 from msfeat.dictionary.dictionary import Dictionary
+from msfeat.dictionary.factors import column_lengths
 
 # The share of a peak's change that can show in another peak's amount, by their distance in peak widths.
 # Close by, the two overlap; further out, the tails and the background carry it.
@@ -54,8 +55,9 @@ def find_leaks(dictionary: Dictionary, scatter: Floats, freedom: int) -> Leaks:
     main = dictionary.main[: None if peaks.readouts else 0]
     distance = np.abs(peaks.mz - peaks.mz[main, None]) / np.maximum(peaks.width_da, peaks.width_da[main, None])
     molecule, peak = np.nonzero((distance < LEAK_WIDTHS[-1]) & (dictionary.molecule != np.arange(main.size)[:, None]))
-    own, distance, size = main[molecule], distance[molecule, peak], np.linalg.norm(scatter, axis=0).clip(1e-30)
-    correlation = np.einsum("ij,ij->j", scatter[:, own], scatter[:, peak]) / (size[own] * size[peak])
+    own, distance, size = main[molecule], distance[molecule, peak], column_lengths(scatter).clip(1e-30)
+    blocks = (scatter[rows] for rows in row_blocks(len(scatter), len(scatter) * own.size))
+    correlation = sum(np.einsum("ij,ij->j", one[:, own], one[:, peak]) for one in blocks) / (size[own] * size[peak])
     seen = (np.abs(correlation) + LEAK_SE / np.sqrt(max(freedom, 1))) * size[own] / size[peak]
     share = np.interp(distance, LEAK_WIDTHS, LEAK_SHARE).clip(max=np.where(distance < OVERLAP_WIDTHS, 1, seen))
     return Leaks(molecule, own, peak, dictionary.molecule[peak], share)

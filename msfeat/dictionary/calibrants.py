@@ -10,32 +10,42 @@ import numpy as np
 
 from msfeat.arrays import Floats, Ints
 from msfeat.dictionary.dictionary import Dictionary
-from msfeat.dictionary.envelopes import apex_mz
+from msfeat.dictionary.envelopes import apex_mz, is_resolved
 from msfeat.dictionary.ions import ISOTOPE, SHOULDER
 from msfeat.dictionary.masses import center_sd, ions_of
 from msfeat.dictionary.scale import CENTER_SCATTER, MassScale
+from msfeat.study.spectrum import PROTON_DA
 
 # The share of listed ions that are expected to show, and how many SD from its place one is sought.
 PRESENT, SEARCH_SD = 0.8, 4.5
 # Peaks are counted within this share of an m/z to learn how crowded it is.
 NEIGHBOURHOOD = 0.15
 KEPT_GUESSES = 40
-# Real peaks can scatter more than usual around any smooth curve. The ions choose between these.
-SCATTERS = (CENTER_SCATTER, 2.5 * CENTER_SCATTER)
+# The ions choose between the usual scale, one whose peaks scatter more around any smooth curve, and one that is much
+# bent. Each has its prior odds, a scatter in peak widths, and factors on the SD of the error's terms.
+USUAL_SCALES = ((0.5, CENTER_SCATTER, np.ones(1)), (0.5, 2.5 * CENTER_SCATTER, np.ones(1)))
+# Only linear spectra are that bent. Among isotopes, such a curve could reach wrong peaks.
+BENT_SCALE = (0.1, CENTER_SCATTER, np.array([1.0, 2, 4, 6, 5]))
 # However broad the peaks, a fit that leaves them scattered more than this, relative to m/z, is poor.
 MAX_SCATTER = 2.5e-4
 # How much likelier than chance the matches must be, and how many there must be.
 MIN_ODDS, MIN_MATCHES = 50.0, 3
+# Lists often hold neutral masses or second isotopes by mistake. A bent scale can nearly make up for that.
+SLIPS_DA = (PROTON_DA, -PROTON_DA)
 
 
 @dataclass(frozen=True, eq=False)
 class Match:
-    """`measured` is where each listed ion was found, or NaN, and `nearby` the tallest peak within reach of it."""
+    """`measured` is where each listed ion was found, or NaN, and `nearby` the tallest peak within reach of it.
+
+    `better_by_da` is what to add to every listed ion for a far better fit, or 0.
+    """
 
     scale: MassScale
     measured: Floats
     nearby: Floats
     log_odds: float
+    better_by_da: float = 0.0
 
     @property
     def count(self) -> int:
@@ -46,7 +56,7 @@ class Match:
         """A curve can be bent through any three peaks, so they do not outvote an ion whose peak disagrees."""
         against = np.count_nonzero(np.isfinite(self.nearby)) - self.count
         enough = self.count >= MIN_MATCHES + (against > 0) and self.count > against
-        return bool(enough and self.log_odds > np.log(MIN_ODDS))
+        return bool(enough and not self.better_by_da and self.log_odds > np.log(MIN_ODDS))
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,9 +97,10 @@ def match_ions(listed: Floats, dictionary: Dictionary, prior: MassScale) -> Matc
     first = first_peaks(dictionary)
     mz, height = apex_mz(dictionary.peaks, dictionary.height)[first], dictionary.height[first]
     guesses, nearby = [], np.full(listed.size, np.nan)
-    for scatter in SCATTERS:
+    for odds, scatter, bend in USUAL_SCALES if is_resolved(dictionary.peaks).any() else (*USUAL_SCALES, BENT_SCALE):
         sd = center_sd(dictionary, scatter)[first].clip(max=MAX_SCATTER)
-        kept = [_Guess(-np.log(len(SCATTERS)), replace(prior, scatter=scatter, calibrated=True))]
+        scale = replace(prior, covariance=prior.covariance * bend**2, scatter=scatter, calibrated=True)
+        kept = [_Guess(np.log(odds), scale)]
         for ion, (true_mz, reach) in enumerate(zip(listed, SEARCH_SD * prior.sd(listed), strict=True)):
             near = np.flatnonzero(np.abs(mz / true_mz - 1) < reach)
             near = near[np.argsort(-height[near], kind="stable")[:8]]
@@ -106,3 +117,13 @@ def match_ions(listed: Floats, dictionary: Dictionary, prior: MassScale) -> Matc
     # An ion with no peak anywhere near says nothing against the others.
     log_odds = best.log_odds - np.isnan(nearby).sum() * np.log(1 - PRESENT)
     return Match(replace(best.scale, covariance=covariance), np.array(best.measured), nearby, log_odds)
+
+
+def match_calibrants(listed: Floats, dictionary: Dictionary, prior: MassScale) -> Match:
+    """As `match_ions`, but not convincing if the whole list seems to be 1 Da off."""
+    match = match_ions(listed, dictionary, prior)
+    for slip in SLIPS_DA if is_resolved(dictionary.peaks).any() else ():
+        other = match_ions(listed + slip, dictionary, prior)
+        if other.convincing and other.count >= match.count and other.log_odds > match.log_odds + np.log(MIN_ODDS):
+            return replace(match, better_by_da=slip)
+    return match

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from msfeat.arrays import Floats
+from msfeat.arrays import Bools, Floats
 
 # A listed peak has no width. It is taken to be no wider than is typical of linear time-of-flight spectra,
 # or, where isotopes are resolved, of reflectron spectra. Below the given m/z they always are.
@@ -11,11 +11,15 @@ LINEAR_WIDTH_PPM, RESOLVED_WIDTH_DA, RESOLVED_BELOW_MZ = 2000.0, 0.25, 1000.0
 NEAR_DA, WHOLE_DA, LEAST_GAPS = 6.5, 0.05, 4
 
 
+def differ_by_whole_da(a: Floats, b: Floats) -> Bools:
+    """Whether each pair is as far apart as two resolved ions are. Rounded m/z show nothing."""
+    gaps = np.abs(a - b) / 1.003
+    return (gaps > 0.5) & (gaps < NEAR_DA) & (np.abs(gaps - gaps.round()) < WHOLE_DA) & (a != a.round()).any()
+
+
 def _resolves_isotopes(mz: Floats) -> bool:
-    gaps = np.diff(mz)
-    gaps = gaps[(gaps > 0.5) & (gaps < NEAR_DA)] / 1.003
-    whole = np.count_nonzero(np.abs(gaps - gaps.round()) < WHOLE_DA)
-    return bool(whole >= max(LEAST_GAPS, gaps.size / 2) and (mz != mz.round()).any())
+    near = np.count_nonzero((np.diff(mz) > 0.5) & (np.diff(mz) < NEAR_DA))
+    return bool(np.count_nonzero(differ_by_whole_da(mz[:-1], mz[1:])) >= max(LEAST_GAPS, near / 2))
 
 
 def column_widths(mz: Floats, tolerance_ppm: float | None) -> Floats:

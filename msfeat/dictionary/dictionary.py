@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from msfeat.arrays import Bools, Floats, Ints
+from msfeat.arrays import Bools, Floats, Ints, row_blocks
 from msfeat.dictionary.agreement import Agreement
 from msfeat.dictionary.columns import column_widths
 from msfeat.dictionary.ions import Ions
@@ -24,7 +24,7 @@ LOG_KNEE_SD = 8.0
 
 def generalized_log(amounts: Floats, knee: Floats) -> Floats:
     """The natural logarithm of large amounts, continued smoothly through zero and below."""
-    return np.arcsinh(amounts / knee)
+    return np.arcsinh(scaled := amounts / knee, out=scaled)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +90,10 @@ class Dictionary:
         """Rows x peaks to rows x molecules."""
         order = np.argsort(self.molecule, kind="stable")
         starts = np.searchsorted(self.molecule[order], np.arange(self.main.size))
-        return np.add.reduceat((self._unmixed(amounts) * self._pooling)[:, order], starts, axis=1)
+        pooled = np.empty((len(amounts), starts.size))
+        for rows in row_blocks(len(amounts), amounts.size):
+            pooled[rows] = np.add.reduceat((self._unmixed(amounts[rows]) * self._pooling)[:, order], starts, axis=1)
+        return pooled
 
     def levels(self, amounts: Floats) -> Floats:
         """Rows x molecules with their variance stabilized: what the tests and the default classifier see."""
@@ -99,13 +102,15 @@ class Dictionary:
 
     def scaling(self, amounts: Floats) -> tuple[Floats, Bools]:
         """How much each molecule's level moves with the logarithm of a spectrum's scale, and which ones set that."""
-        pooled = self.pool(amounts)
-        moves = np.ones_like(pooled) if self.logged else pooled / np.hypot(pooled, self.knee_sd * self.noise)
-        if isinstance(self.normalization, Normalization) and self.normalization.floor is not None:
-            # An amount that was raised to the limit of detection stays there at any scale.
-            moves *= ~np.isclose(pooled, self.pool(self.normalization.floor[None]))
-        slope = moves.mean(axis=0)
-        return slope, np.isfinite(self.normalization.reference[self.main])
+        slope, floor = np.zeros(self.main.size), getattr(self.normalization, "floor", None)
+        for rows in row_blocks(len(amounts), amounts.size):
+            pooled = self.pool(amounts[rows])
+            moves = np.ones_like(pooled) if self.logged else pooled / np.hypot(pooled, self.knee_sd * self.noise)
+            if floor is not None:
+                # An amount that was raised to the limit of detection stays there at any scale.
+                moves *= ~np.isclose(pooled, self.pool(floor[None]))
+            slope += moves.sum(axis=0)
+        return slope / len(amounts), np.isfinite(self.normalization.reference[self.main])
 
     def reliability(self, amounts: Floats) -> Floats:
         """The share of each molecule's variance between subjects that is not noise; 1 where that is unknown."""
@@ -114,7 +119,7 @@ class Dictionary:
     def log2(self, amounts: Floats) -> Floats:
         """Rows x molecules for fold changes. An amount below the noise counts as the noise."""
         pooled = self.pool(amounts)
-        return pooled if self.logged else np.log2(np.maximum(pooled, self.noise))
+        return pooled if self.logged else np.log2(np.maximum(pooled, self.noise, out=pooled), out=pooled)
 
 
 def _listed_peaks(plan: Plan, amounts: Floats) -> Peaks:

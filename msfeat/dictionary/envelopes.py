@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from msfeat.arrays import Bools, Floats, Ints
+from msfeat.dictionary.agreement import Agreement
 from msfeat.dictionary.peaks import Peaks
 from msfeat.preprocess.align import nearest
 
@@ -21,15 +22,19 @@ FOOT_WIDTHS, FOOT = 1.5, 0.1
 # Glycans and salts have less carbon, and lipids more.
 PLAUSIBLE_CARBON, FITTED_CARBON = (0.45, 1.6), (0.7, 1.3)
 # An apex holds a further molecule if it exceeds this multiple of the isotopes expected there, plus a share
-# of the isotope before it, which sulphur and potassium can add.
+# of the two isotopes before it, which sulphur and potassium can add.
 EXCESS, HEAVY_ELEMENTS = 1.4, 0.08
+# A falling isotope may exceed that, if it follows the one before it this closely across subjects.
+ISOTOPE_CORRELATION = 0.95
 # A molecule that has shown further on may start at an apex with this share to spare.
 HIDDEN = 0.1
 # An envelope ends below this share of its top. Less than this share of another molecule's peak is left in it.
 LEAST_ISOTOPE, LEAST_SPILL = 0.001, 0.03
 # The relative SD of that share, as averagine gives it.
 SPILL_DOUBT = 0.25
-MOST_ISOTOPES, TALL_APEXES = 14, 30
+MOST_ISOTOPES = 14
+# Whether spectra have envelopes is judged from so many of the tallest apexes, down to this share of the top.
+TALL_APEXES, TALL_SHARE = 30, 0.01
 
 
 def isotope_pattern(mass_da: float, carbon: float = 1.0) -> list[float]:
@@ -90,13 +95,16 @@ def apex_mz(peaks: Peaks, height: Floats) -> Floats:
 class _Fit:
     """Explains the apexes from left to right. One that earlier envelopes cannot account for starts its own."""
 
-    def __init__(self, peaks: Peaks, height: Floats) -> None:
+    def __init__(self, peaks: Peaks, height: Floats, agreement: Agreement) -> None:
         self.tallest, self.apex = np.unique(apex_of(peaks, height), return_inverse=True)
         self.mz, self.height = apex_mz(peaks, height)[self.tallest], np.bincount(self.apex, height)
         self.noise = peaks.noise[self.tallest]
         self.following = {charge: self._following(peaks, charge) for charge in (1, 2)}
         self.preceding = np.full(self.mz.size + 1, -1)
         self.preceding[self.following[1]] = np.arange(self.mz.size)
+        before = self.preceding[:-1]
+        self.trails = (before >= 0) & (self.height < self.height[before])
+        self.trails &= agreement.follows(self.tallest[before], self.tallest, ISOTOPE_CORRELATION)
         # For each apex: what envelopes add to it, as (height, first apex, isotope), and how much more they might.
         self.added: list[list[tuple[float, int, int]]] = [[] for _ in self.tallest]
         self.expected, self.slack = np.zeros(self.mz.size), self.noise.copy()
@@ -124,6 +132,7 @@ class _Fit:
     def has_envelopes(self, resolved: Bools) -> bool:
         """Whether most tall apexes have an isotope beside them. Peak lists are often stripped of theirs."""
         tall = [a for a in np.argsort(-self.height, kind="stable") if resolved[self.tallest[a]]][:TALL_APEXES]
+        tall = [a for a in tall if self.height[a] > TALL_SHARE * self.height[tall[0]]]
         paired = [a for a in range(self.mz.size) if self.following[1][a] >= 0 and self._is_plausible(a, 1)]
         beside = set(paired) | set(self.following[1][paired].tolist())
         return 2 * sum(apex in beside for apex in tall) > len(tall)
@@ -147,7 +156,7 @@ class _Fit:
                 break
             self.added[apex].append((amount * pattern[isotope], first, isotope))
             self.expected[apex] += amount * pattern[isotope]
-            self.slack[apex] += amount * pattern[isotope - 1] * HEAVY_ELEMENTS
+            self.slack[apex] += amount * max(pattern[max(isotope - 2, 0) : isotope]) * HEAVY_ELEMENTS
 
     def _true_start(self, apex: int, first: Ints) -> int:
         """A heavy molecule's first isotopes are low, and can pass for another's until its taller ones stand out."""
@@ -166,7 +175,8 @@ class _Fit:
         """Each apex's first apex, and its isotope."""
         first, isotope = np.full(self.mz.size, -1), np.zeros(self.mz.size, int)
         for apex in range(self.mz.size):
-            if not self.added[apex] or self._left(apex) > (EXCESS - 1) * self.expected[apex] + self.slack[apex]:
+            excess = self._left(apex) > (EXCESS - 1) * self.expected[apex] + self.slack[apex]
+            if not self.added[apex] or (excess and not self.trails[apex]):
                 start = self._true_start(apex, first)
                 first[start] = start
                 self._start(start)
@@ -188,10 +198,10 @@ class _Fit:
         )
 
 
-def find_envelopes(peaks: Peaks, height: Floats) -> Envelopes | None:
+def find_envelopes(peaks: Peaks, height: Floats, agreement: Agreement) -> Envelopes | None:
     """The envelopes among peaks of these mean heights, or None if the spectra show none."""
     resolved, height = is_resolved(peaks), height.clip(1e-30)
-    if not resolved.any() or not (fit := _Fit(peaks, height)).has_envelopes(resolved):
+    if not resolved.any() or not (fit := _Fit(peaks, height, agreement)).has_envelopes(resolved):
         return None
     first, isotope = fit.explain()
     own = first[fit.apex]

@@ -22,23 +22,28 @@ def outlier_limits(values: Floats, share: float = OUTLIER_SHARE) -> tuple[Floats
     return np.minimum(middle - reach, low), np.maximum(middle + reach, high)
 
 
+def column_lengths(values: Floats) -> Floats:
+    return np.sqrt(np.einsum("i...,i...->...", values, values))
+
+
 def unit_columns(values: Floats) -> Floats:
     """Centered columns of length 1, whose inner products are correlations. Constant ones become zero."""
     centered = values - values.mean(axis=0)
-    length = np.linalg.norm(centered, axis=0)
-    varies = length > 1e-9 * (1 + np.abs(values).max(axis=0, initial=0))
-    return centered * varies / np.where(varies, length, 1)
+    length = column_lengths(centered)
+    varies = length > 1e-9 * (1 + np.maximum(values.max(axis=0, initial=0), -values.min(axis=0, initial=0)))
+    centered /= np.where(varies, length, np.inf)
+    return centered
 
 
-def principal_axes(values: Floats) -> tuple[Floats, Floats]:
-    """The eigenvalues of the columns' inner products, largest first, and the rows' unit scores on each."""
+def principal_axes(values: Floats, most: int | None = None) -> tuple[Floats, Floats]:
+    """The eigenvalues of the columns' inner products, largest first, and the rows' unit scores on the `most` first."""
     rows, columns = values.shape
     if rows <= columns:
         power, scores = np.linalg.eigh(values @ values.T)
     else:
         power, loadings = np.linalg.eigh(values.T @ values)
-        scores = values @ loadings / np.sqrt(power.clip(1e-12))
-    return power[::-1].clip(0), scores[:, ::-1]
+        scores = values @ (loadings / np.sqrt(power.clip(1e-12)))[:, -(most or columns) :]
+    return power[::-1].clip(0), scores[:, ::-1][:, :most]
 
 
 def count_factors(power: Floats, rows: int, columns: int, columns_per_factor: int = COLUMNS_PER_FACTOR) -> int:
@@ -52,14 +57,16 @@ def count_factors(power: Floats, rows: int, columns: int, columns_per_factor: in
     return most
 
 
-def weighted_axes(unit: Floats, freedom: int) -> tuple[Floats, Floats]:
+def weighted_axes(unit: Floats, freedom: int, most: int) -> tuple[Floats, Floats]:
     """`principal_axes` of columns scaled to vary equally apart from the strongest factors.
 
     Otherwise the columns that follow no factor have more variance left than the others, and pass for factors.
     """
     power, scores = principal_axes(unit)
-    strong = scores[:, power > (1 + np.sqrt(unit.shape[1] / max(freedom, 1))) ** 2]
-    return principal_axes(unit / np.sqrt((1 - ((strong.T @ unit) ** 2).sum(axis=0)).clip(MIN_OWN_SHARE)))
+    strong = np.count_nonzero(power > (1 + np.sqrt(unit.shape[1] / max(freedom, 1))) ** 2)
+    own = 1 - ((scores[:, :strong].T @ unit) ** 2).sum(axis=0)
+    del scores
+    return principal_axes(unit / np.sqrt(own.clip(MIN_OWN_SHARE)), most)
 
 
 def without_factors(unit: Floats, most: int = MAX_FACTORS) -> Floats:

@@ -23,7 +23,7 @@ MAX_DRIFT, USUAL_BEND = 3e-3, 3e-4
 LEAST_GAIN = 1.5
 # In MALDI, an ion with more than three charges has an m/z of at least this much for each.
 MZ_PER_CHARGE = 800.0
-# How much higher than the ion before it an ion may be: this, or the molecule's mass in kDa.
+# How much higher than the ion before it an ion may be: this, or with an odd charge to confirm it, the mass in kDa.
 MAX_HEIGHT_RATIO = 4.0
 
 
@@ -57,8 +57,11 @@ class LadderSearch:
         heavy = np.repeat(np.arange(mz.size), counts)
         light = starts[heavy] + np.arange(heavy.size) - np.repeat(counts.cumsum() - counts, counts)
         gap, width = np.log(place[heavy] / mz[light]), np.maximum(width[heavy], width[light])
-        fits = (np.abs(gap) <= MASS_TOLERANCE * width + drift) & np.isin(self.charge[light], (0, high))
-        fits &= self.height[light] < self.height[heavy] * np.maximum(MAX_HEIGHT_RATIO, mass[heavy] / 1000)
+        ratio = self.height[light] / self.height[heavy].clip(1e-30)
+        fits = np.isin(self.charge[light], (0, high)) & (ratio < np.maximum(MAX_HEIGHT_RATIO, mass[heavy] / 1000))
+        # A dimer and its monomer lie as a 1+ and a 2+ ion do.
+        fits |= (high == 2) & (self.charge[light] >= 0) & (ratio > MAX_HEIGHT_RATIO)
+        fits &= np.abs(gap) <= MASS_TOLERANCE * width + drift
         fits[fits] = self.agreement.follows(heavy[fits], light[fits], MIN_ION_CORRELATION)
         return _Pairs(heavy[fits], light[fits], gap[fits], width[fits])
 
@@ -88,22 +91,36 @@ class LadderSearch:
         ranked = sorted(zip(score[sure].tolist(), pairs.light[sure].tolist(), pairs.heavy[sure].tolist(), strict=True))
         return {heavy: (fit, light) for fit, light, heavy in ranked}
 
-    def ladders(self) -> list[dict[int, int]]:
-        """Each ladder's peak by charge, from the lowest. The longest ladders have the first pick of the peaks."""
+    def _starts_at_dimer(self, ladder: dict[int, int]) -> bool:
+        """A 2+ ion that towers over its 1+ has a 3+ beside it, and so has one with a 4+. Otherwise it is the 1+ ion."""
+        if 1 not in ladder or 2 not in ladder:
+            return False
+        ratio = self.height[ladder[2]] / max(self.height[ladder[1]], 1e-30)
+        even = all(charge % 2 == 0 for charge in ladder if charge > 1)
+        return self.charge[ladder[2]] == 1 or (even and ratio > (1 if 4 in ladder else MAX_HEIGHT_RATIO))
+
+    def ladders(self) -> tuple[list[dict[int, int]], list[tuple[int, int]]]:
+        """Each ladder's peak by charge, from the lowest; and each monomer with its dimer.
+
+        The longest ladders have the first pick of the peaks.
+        """
         mz = self.straightened()
         charges = [(low, high) for low in range(1, MAX_CHARGE) for high in (low + 1, low + 2) if high <= MAX_CHARGE]
         steps = {pair: self._steps(mz, *pair) for pair in charges}
         starts = {(peak, low) for (low, high), found in steps.items() for peak in found if high == low + 1 or low == 1}
-        free, ladders = np.ones(mz.size, bool), []
+        free, ladders, dimers = np.ones(mz.size, bool), [], []
         climbs = {start: _climb(steps, *start, free) for start in sorted(starts)}
         for peak, low in sorted(climbs, key=lambda start: (-len(climbs[start][0]), -climbs[start][1])):
             ladder = _climb(steps, peak, low, free)[0]
             # Two ions alone are taken for 2+ and 3+ only if the 1+ ion would be out of range.
             enough = 2 if low == 1 or (low == 2 and 2 * mz[peak] > mz[-1]) else 3
-            if free[peak] and len(ladder) >= enough and (low == 1 or low + 1 in ladder):
+            if free[peak] and self._starts_at_dimer(ladder):
+                free[peak] = False
+                dimers.append((ladder[2], peak))
+            elif free[peak] and len(ladder) >= enough and (low == 1 or low + 1 in ladder):
                 free[list(ladder.values())] = False
                 ladders.append(ladder)
-        return ladders
+        return ladders, dimers
 
 
 def _climb(

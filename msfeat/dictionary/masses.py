@@ -12,6 +12,8 @@ from msfeat.dictionary.scale import MassScale, unchecked_scale
 
 # A peak as high as one subject's noise has its center this uncertain in a cohort's mean, in widths.
 FAINT_SCATTER = 0.3
+# On a calibrated scale, known masses are sought within this multiple of a mass's 95% error.
+CALIBRATED_REACH = 1.5
 
 
 @dataclass(frozen=True, eq=False)

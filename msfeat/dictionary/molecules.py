@@ -4,6 +4,7 @@ import numpy as np
 
 from msfeat.arrays import Bools, Floats, Ints
 from msfeat.dictionary.agreement import MIN_GROUPING_ROWS, Agreement
+from msfeat.dictionary.columns import differ_by_whole_da
 from msfeat.dictionary.envelopes import (
     ISOTOPE_DA,
     PLUS_ONE_PER_DA,
@@ -33,6 +34,8 @@ ADDUCTS = (
 )
 CHLORIDE = ("+Cl", 35.977)
 SAME_PEAK = "shoulder"
+# Lipids and glycans often show higher with a metal than with a proton. Only resolved masses tell that from a loss.
+METALS, METAL_RATIO = ("+Na", "+K"), 10.0
 # In peak widths: how far a shoulder may lie from its peak. It has no mass rule to back it, so it must follow closely.
 SHOULDER_REACH, MIN_SHOULDER_CORRELATION = 1.5, 0.8
 # Overlapping peaks that correlate this well are one, even if their molecule is a shared factor by itself.
@@ -57,7 +60,9 @@ def _shoulders(peaks: Peaks) -> tuple[Ints, Ints]:
         first = np.flatnonzero(mz[step:] - mz[:-step] < SHOULDER_REACH * (width[step:] + width[:-step]) / 2)
         pairs += [(first, first + step), (first + step, first)]
     parent, child = np.hstack(pairs)
-    return parent, child
+    # Listed peaks have no known width. Two that differ by whole Da were resolved, and are two ions.
+    apart = differ_by_whole_da(mz[parent], mz[child]) & (not peaks.readouts)
+    return parent[~apart], child[~apart]
 
 
 class _Family:
@@ -87,6 +92,17 @@ class _Family:
         return self.charge[own]
 
 
+def _is_minor(peaks: Peaks, height: Floats, parent: Ints, child: Ints, form: str) -> Bools:
+    """Whether each child is low enough to be that form of its parent."""
+    if form == SAME_PEAK:
+        # The molecule is named after its apex, which may be a sharp peak on a taller hump.
+        at_child, at_parent = peaks.share_at(parent, peaks.mz[child]), peaks.share_at(child, peaks.mz[parent])
+        return height[child] * (1 - at_parent) < height[parent] * (1 - at_child)
+    if form == "isotope":
+        return height[child] < height[parent] * 2 * PLUS_ONE_PER_DA * peaks.mz[parent]
+    return height[child] < height[parent] * np.where(is_resolved(peaks)[parent] & (form in METALS), METAL_RATIO, 1)
+
+
 def _link_satellites(
     family: _Family, peaks: Peaks, height: Floats, agreement: Agreement, loose: Bools, polarity: int
 ) -> None:
@@ -95,8 +111,7 @@ def _link_satellites(
     forms = [(ADDUCT, name, *_at(peaks, peaks.mz + da / charge)) for name, da in ADDUCTS + (CHLORIDE,) * (polarity < 0)]
     forms += [(ISOTOPE, "isotope", *_at(peaks, peaks.mz + ISOTOPE_DA)), (SHOULDER, SAME_PEAK, *_shoulders(peaks))]
     for kind, name, parent, child in forms:
-        highest = height[parent] * (2 * PLUS_ONE_PER_DA * peaks.mz[parent] if kind == ISOTOPE else 1)
-        fits = (family.kind[child] == MAIN) & (height[child] < highest)
+        fits = (family.kind[child] == MAIN) & _is_minor(peaks, height, parent, child, name)
         fits &= (charge[child] == 1) | (charge[child] == charge[parent])
         fits &= {ADDUCT: first[parent], ISOTOPE: loose[parent], SHOULDER: True}[kind]
         # A peak with a ladder of its own has a known charge.
@@ -120,7 +135,7 @@ def group_ions(
     """
     # Envelopes add up, and have their shape, on a linear scale only. The base of logarithms is most often 2.
     height = np.exp2(amounts.mean(axis=0).clip(-200, 200)) if logged else np.abs(amounts.mean(axis=0))
-    found = None if logged else find_envelopes(peaks, height)
+    found = None if logged else find_envelopes(peaks, height, agreement)
     envelopes = found or Envelopes.none(height.size)
     family = _Family(envelopes.charge)
     for peak in np.flatnonzero(envelopes.first != family.parent).tolist():
@@ -131,10 +146,13 @@ def group_ions(
         # Isotopes a whole Da apart rule out a higher charge, where those of one would have been resolved.
         single = np.isin(np.arange(height.size), envelopes.first[envelopes.isotope > 0]) & is_resolved(peaks, 2)
         shown[single] = envelopes.charge[single]
-    for ladder in LadderSearch(peaks, height, agreement, shown, polarity).ladders():
+    ladders, dimers = LadderSearch(peaks, height, agreement, shown, polarity).ladders()
+    for ladder in ladders:
         family.charge[list(ladder.values())] = list(ladder)
         for charge, peak in ladder.items():
             family.link(ladder[min(ladder)], peak, CHARGE, f"{charge}{'+' if polarity > 0 else '-'}")
+    for monomer, dimer in dimers:
+        family.link(monomer, dimer, ADDUCT, "dimer")
     _link_satellites(family, peaks, height, agreement, ~is_resolved(peaks) | (found is None), polarity)
     ions = Ions(family.parent, family.kind, family.charges(), polarity, *fitted_spills(envelopes, amounts))
     return family.root, [family.form(peak) for peak in range(height.size)], ions

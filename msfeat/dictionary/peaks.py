@@ -40,6 +40,12 @@ class Peaks:
     def width_da(self) -> Floats:
         return self.mz_high - self.mz_low
 
+    def share_at(self, peak: Ints | int, mz: Floats) -> Floats:
+        """The share of each peak's height that it has at `mz`, were its sides Gaussian."""
+        center = self.mz[peak]
+        half = np.where(mz < center, center - self.mz_low[peak], self.mz_high[peak] - center)
+        return 0.5 ** np.minimum(((mz - center) / half.clip(1e-12)) ** 2, 50)
+
     def amounts(self, signal: Floats) -> Floats:
         """Spectra x peaks, as peak heights."""
         signal = signal.astype(np.float64)

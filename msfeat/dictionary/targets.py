@@ -1,20 +1,24 @@
 """Measure listed ions, whether or not the dictionary has a peak for them."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from msfeat.arrays import Floats, Ints
+from msfeat.arrays import Bools, Floats, Ints
 from msfeat.dictionary.calibrants import match_ions
 from msfeat.dictionary.dictionary import Dictionary
 from msfeat.dictionary.envelopes import apex_mz
-from msfeat.dictionary.masses import scale_of
+from msfeat.dictionary.ions import ISOTOPE
+from msfeat.dictionary.masses import ions_of, scale_of
 from msfeat.preprocess.cohort import spread
 
 # In peak widths: how far a peak may lie from a listed ion, and how far around one the spectrum is fitted.
 TARGET_TOLERANCE, FIT_REACH = 0.5, 3.0
 # A peak may lie further off, up to this, where the mass scale itself is in doubt.
 UNCALIBRATED_TOLERANCE = 0.8
+# Where the SD of the scale is more widths than this, an empty place says nothing of an ion.
+LOST_WIDTHS = 2.0
 # The list itself shows an uncorrected error of the scale if that brings this many more of its ions onto peaks.
 LEAST_GAIN, MOST_PROBES = 2, 30
 
@@ -30,16 +34,29 @@ def _peaks_at(mz: Floats, dictionary: Dictionary) -> Ints:
     return np.where(there.any(axis=1), there.argmax(axis=1), -1)
 
 
-def locate(listed: Floats, dictionary: Dictionary) -> tuple[Floats, Ints]:
-    """Where the spectra would show each listed ion, and the dictionary's peak there, or -1."""
-    scale = scale_of(dictionary)
+class Places(NamedTuple):
+    """Per listed ion: where the spectra would show it, and the dictionary's peak there, or -1.
+
+    An `unsure` ion could lie several peak widths from that place, because nothing shows the error of the mass scale.
+    """
+
+    mz: Floats
+    peak: Ints
+    unsure: Bools
+
+
+def locate(listed: Floats, dictionary: Dictionary) -> Places:
+    scale, peaks = scale_of(dictionary), dictionary.peaks
     peak = _peaks_at(places := scale.observed(listed), dictionary)
-    if not scale.calibrated and np.count_nonzero(peak < 0) >= LEAST_GAIN:
+    on_first = (peak >= 0) & (ions_of(dictionary).kind[peak] != ISOTOPE)
+    if not scale.calibrated and np.count_nonzero(~on_first) >= LEAST_GAIN:
         match = match_ions(np.array(spread(np.unique(listed).tolist(), MOST_PROBES)), dictionary, scale)
         shifted = _peaks_at(moved := match.scale.observed(listed), dictionary)
-        if match.convincing and np.count_nonzero(shifted >= 0) >= np.count_nonzero(peak >= 0) + LEAST_GAIN:
-            return moved, shifted
-    return places, peak
+        if match.convincing and np.count_nonzero(shifted >= 0) >= on_first.sum() + LEAST_GAIN:
+            return Places(moved, shifted, np.zeros(listed.size, bool))
+    checked = scale.calibrated or not peaks.readouts or on_first.sum() >= max(LEAST_GAIN, listed.size / 2)
+    doubt = scale.sd(places) * np.interp(places, peaks.mz, peaks.mz / peaks.width_da)
+    return Places(places, peak, (doubt > LOST_WIDTHS) & ~on_first & (not checked))
 
 
 @dataclass(frozen=True, eq=False)

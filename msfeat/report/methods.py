@@ -93,6 +93,16 @@ def _spectrum_steps(view: View) -> list[str]:
     return [step for step in (*steps, _normalization(view)) if step]
 
 
+def _calibration(view: View) -> str:
+    if not (table := view.markers.calibrants):
+        return "No calibrants were used, so m/z values are on the mass scale of the input."
+    used = table["used"]
+    return (
+        f"The m/z values were corrected by a polynomial in flight time, fitted to {used.sum()} of the {used.size} "
+        f"listed calibrant ions; the largest residual was {significant(abs(table['residual_ppm'][used]).max())} ppm."
+    )
+
+
 def _preprocessing(view: View) -> str:
     table = view.recipe.preprocess.table_kind == "peaks"
     return _sentences(
@@ -105,8 +115,9 @@ def _preprocessing(view: View) -> str:
         "peak an amount in every spectrum.",
         f"The {counted(view.markers.peaks['mz'].size, 'peak')} formed a dictionary of "
         f"{counted(view.markers.molecules['mz'].size, 'molecule')}: "
-        "peaks were grouped when their amounts correlated and their masses fitted a charge state, an adduct "
-        "or a shoulder.",
+        "peaks were grouped when their amounts correlated and their masses fitted a charge state, a dimer, "
+        "an adduct or a shoulder, and resolved isotopes by the shape of their envelope.",
+        _calibration(view),
         not view.logged and "Each molecule's amount was pooled over its ions and put on a generalized log scale.",
     )
 

@@ -103,6 +103,23 @@ def test_a_target_that_the_dictionary_lacks_is_measured_from_the_spectra(measure
     assert targets.amounts[:, 0] == pytest.approx(measured.amounts[:, peak], rel=0.1)
 
 
+def test_a_target_on_an_unchecked_reflectron_scale_gets_no_test_of_an_empty_place(tmp_path, write_rows):
+    rng, mz, firsts = np.random.default_rng(3), np.geomspace(2400, 2520, 3000), np.array([2420.2, 2456.11, 2490.3])
+    shapes = 0.5 ** np.minimum(((mz / (firsts[:, None] + 1.003 * np.arange(4))[..., None] - 1) * 24_000) ** 2, 99)
+    for i in range(4):
+        peaks = 3000 * rng.lognormal(0, 0.2, 3) @ (np.array([1, 1.3, 0.95, 0.5]) @ shapes)
+        np.savetxt(tmp_path / f"{i}.txt", np.column_stack([mz * 1.0004, rng.poisson(peaks + 50)]), "%.4f")
+    sheet = write_rows(tmp_path / "samples.csv", [{"file": f"{i}.txt", "label": "ab"[i % 2]} for i in range(4)])
+    found = measure(read_study(sheet), Recipe(), tmp_path / "cache", Workers())
+    # The first is there, 1 Da higher. The second is absent, and the first one's isotope lies in its place.
+    lost = measure_targets(found, write_list(tmp_path / "list.csv", [2456.11, 2458.1]))
+    assert lost.table["needs_calibration"].all()
+    assert np.isnan(lost.amounts).all()
+    as_seen = measure_targets(found, write_list(tmp_path / "list.csv", [*(1.0004 * firsts), 2458.1, 2440.0])).table
+    assert as_seen["form"].tolist() == ["", "", "", "isotope 1", ""]
+    assert not as_seen["needs_calibration"].any()
+
+
 def test_haemolysis_in_cases_is_named_with_its_subjects_and_the_auc_without_it(tmp_path, write_rows):
     rng, rows = np.random.default_rng(2), []
     for i in range(60):
@@ -123,6 +140,11 @@ def test_a_peak_of_noise_in_a_small_study_is_no_detection(public_data, tmp_path)
     folder = public_data / "cases" / "targeted_masses"
     small = measure(read_study(folder / "samples.csv"), Recipe(), tmp_path, Workers())
     assert measure_targets(small, str(folder / "masses.csv")).table["detected"].tolist() == [True, True, False]
+
+
+def test_the_apexes_of_sepsis_have_peaks_and_name_their_molecules(public_data, tmp_path):
+    found = measure(read_study(public_data / "cohorts/sepsis/lps_vs_control.csv"), Recipe(), tmp_path, Workers())
+    assert np.abs(found.dictionary.mz[:, None] / [7488, 7647, 14982] - 1).min(axis=0).max() < 500e-6
 
 
 def test_the_haemoglobin_chains_of_breast_are_one_molecule_each(public_data, tmp_path):

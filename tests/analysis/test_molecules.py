@@ -8,7 +8,7 @@ from scipy.stats import binom
 
 from msfeat.biomarkers.annotate import References
 from msfeat.biomarkers.identity import identify
-from msfeat.dictionary.calibrants import match_ions
+from msfeat.dictionary.calibrants import match_calibrants, match_ions
 from msfeat.dictionary.dictionary import learn_dictionary
 from msfeat.dictionary.masses import weigh
 from msfeat.dictionary.scale import unchecked_scale
@@ -77,6 +77,32 @@ def test_ladders_and_partners_are_named_but_a_lone_mass_is_not(plasma):
     assert not any(identify(*unrelated[:2]).known.names)
 
 
+def test_two_lone_ions_of_two_charges_name_the_chains_where_the_first_are_out_of_range():
+    chains = [ladder(ALPHA, (2,)), ladder(BETA, (2,))]
+    columns = identify(*learn(chains + others(2000, 10000), together=[0, 1])[:2]).columns
+    named = columns["known_as"] != ""
+    assert columns["charges"][named].tolist() == ["2", "2"]
+    assert columns["mass"][named] == pytest.approx([ALPHA, BETA], abs=0.1)
+
+
+@pytest.mark.parametrize(("mass", "charges"), [(ALPHA, (1, 2, 3)), (8832.0, (1, 2)), (3250.0, (1,))])
+def test_a_dimer_does_not_double_the_mass(mass, charges):
+    dictionary, amounts, _ = learn([[*ladder(mass, charges), (2 * mass + H, 5.0)], *others(2000, 35000)])
+    columns, (dimer,) = identify(dictionary, amounts).columns, np.flatnonzero(np.array(dictionary.forms) == "dimer")
+    assert columns["mass"][dictionary.molecule[dimer]] == pytest.approx(mass, abs=0.1)
+    assert columns["charges"][dictionary.molecule[dimer]] == ";".join(map(str, charges))
+
+
+def test_a_calibrated_ladder_beyond_its_stated_error_gets_no_name():
+    def names(mass):
+        dictionary, amounts, _ = learn([ladder(mass, (1, 2, 3)), *others(2000, 12000)])
+        scale = unchecked_scale(dictionary.peaks)
+        exact = replace(scale, covariance=0 * scale.covariance, scatter=0.02, calibrated=True)
+        return set(identify(replace(dictionary, calibration=exact), amounts).known.names) - {""}
+
+    assert (names(9287.6), names(9291.0)) == ({"CTAP-III"}, set())
+
+
 def test_references_are_matched_at_every_charge(plasma):
     references = References(("alpha", "albumin"), np.array([ALPHA, 66438.0]), ("A", "A"))
     found = plasma.matches(np.arange(plasma.dictionary.main.size), references, 300)
@@ -121,6 +147,23 @@ def test_columns_of_small_molecules_are_neither_shoulders_nor_towering_isotopes(
     assert learn(columns + others(150, 900, 20))[0].main.size == 24
 
 
+def test_columns_that_differ_by_whole_da_are_no_shoulders():
+    assert learn([[(2465.1983, 100), (2469.2310, 70)], *others(1000, 3500, 20)])[0].main.size == 22
+
+
+def test_a_sodium_adduct_may_be_the_taller_where_masses_are_resolved():
+    dictionary = learn([[*envelope(1055.54), *envelope(1077.522, 160)], envelope(1300.6), envelope(1500.7)])[0]
+    assert dictionary.mz == pytest.approx([1055.54, 1300.6, 1500.7])
+
+
+def test_sulphur_makes_no_second_molecule():
+    sulphur = np.zeros(9)
+    sulphur[::2] = binom.pmf(range(5), 8, 0.045)
+    heights = np.convolve(binom.pmf(range(9), 105, 0.012), sulphur)[:8]
+    rich = [(2456.11 + 1.003 * k, 100 * height) for k, height in enumerate(heights)]
+    assert learn([rich, envelope(1300.6), *map(envelope, (1500.7, 1700.8, 1900.9))], tolerance_ppm=80)[0].main.size == 5
+
+
 def test_each_ion_says_what_it_is_relative_to():
     table = learn([[(5000, 100), (5021.98, 50), (5059.94, 20)], *others(2000, 4000, 20)])[0].table()
     assert table["form"][-3:].tolist() == ["", "+Na", "+K of +Na"]
@@ -151,6 +194,21 @@ def test_calibrants_that_no_smooth_error_explains_do_not_convince(reflectron):
     assert not match_ions(scattered, dictionary, unchecked_scale(dictionary.peaks)).convincing
 
 
+@pytest.mark.parametrize("slip_da", [0, -H, 1.003])
+def test_a_list_of_neutral_masses_or_second_isotopes_is_refused(reflectron, slip_da):
+    true, dictionary = reflectron
+    match = match_calibrants(true[::6] + slip_da, dictionary, unchecked_scale(dictionary.peaks))
+    assert (match.convincing, match.better_by_da) == (slip_da == 0, pytest.approx(-slip_da, abs=0.01))
+
+
+def test_a_strongly_bent_linear_scale_is_calibrated():
+    true = np.geomspace(3000, 23000, 41).round(2)
+    dictionary = learn([[(mz, 50)] for mz in true], 3, lambda mz: 2e-3 - 8e-4 * np.log2(mz / 6000) ** 2)[0]
+    match = match_calibrants(true[::10], dictionary, unchecked_scale(dictionary.peaks))
+    assert match.convincing
+    assert match.scale.corrected(dictionary.mz) == pytest.approx(true, rel=150e-6)
+
+
 def test_targets_are_found_despite_an_uncorrected_error(reflectron):
     true, dictionary = reflectron
-    assert locate(np.append(true[::4], 1234.5), dictionary)[1].tolist() == [*dictionary.main[::4], -1]
+    assert locate(np.append(true[::4], 1234.5), dictionary).peak.tolist() == [*dictionary.main[::4], -1]

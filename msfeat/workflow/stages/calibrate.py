@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from msfeat.arrays import Floats
-from msfeat.dictionary.calibrants import MIN_MATCHES, Match, match_ions
+from msfeat.dictionary.calibrants import MIN_MATCHES, Match, match_calibrants
 from msfeat.dictionary.dictionary import Dictionary, learn_dictionary
 from msfeat.dictionary.scale import unchecked_scale
 from msfeat.errors import InputError, require
@@ -48,7 +48,7 @@ def _match_in_spots(listed: MassList, spots: Sequence[Row], measured: Measured) 
     """A spot's error is that of the average sample, give or take as much as samples differ from each other."""
     (dictionary, own_ppm), prior = _spot_dictionary(spots, measured.cohort), unchecked_scale(measured.dictionary.peaks)
     ends = (*prior.span, *dictionary.peaks.mz[[0, -1]])
-    match = match_ions(listed.values, dictionary, replace(prior, span=(float(min(ends)), float(max(ends)))))
+    match = match_calibrants(listed.values, dictionary, replace(prior, span=(float(min(ends)), float(max(ends)))))
     shifts = 1e-6 * np.array([record.shift_ppm for record in measured.cohort.used()[1]])
     level, offset = np.eye(prior.coefficients.size)[0], 1e-6 * own_ppm - shifts.mean()
     scale = replace(
@@ -67,6 +67,9 @@ def _refusal(path: str, listed: MassList, match: Match, where: str) -> InputErro
         lines.append(f"  {name}, m/z {mz:.10g}: {told}")
     few = match.count < MIN_MATCHES
     cause = f"that is too few, since {MIN_MATCHES} are needed" if few else "that is a poor fit, which chance could give"
+    if match.better_by_da:
+        side = "higher" if match.better_by_da > 0 else "lower"
+        cause = f"they all fit far better 1 Da {side}, as neutral masses or second isotopes would"
     return InputError(
         f"{path}: {match.count} of {listed.values.size} calibrants match peaks of the {where} with one smooth error; "
         f"{cause}.\n" + "\n".join(lines) + "\nList ions that the spectra show clearly, by their m/z: monoisotopic "
@@ -83,6 +86,8 @@ def _notes(table: Columns, where: str, mz: Floats) -> tuple[Note, ...]:
     )
     if mz[0] < known.min() or mz[-1] > known.max():
         text += f" Outside m/z {known.min():.0f} to {known.max():.0f} the correction is extrapolated."
+    if where != "samples":
+        text += " The stated errors assume that these spots' mass scale is like that of the samples' spots."
     missed = f"Calibrants that match no peak were not used: {', '.join(table['name'][~used])}."
     warning = warn("preprocessing", "calibrants missed", missed, mz=table["expected_mz"][~used].tolist())
     return (Note("preprocessing", text), *[warning] * (not used.all()))
@@ -101,7 +106,7 @@ def calibrate(measured: Measured, rows: Sequence[Row], path: str | None) -> Cali
     if spots:
         match = _match_in_spots(listed, spots, measured)
     else:
-        match = match_ions(listed.values, dictionary, unchecked_scale(dictionary.peaks))
+        match = match_calibrants(listed.values, dictionary, unchecked_scale(dictionary.peaks))
     if not match.convincing:
         raise _refusal(path, listed, match, where)
     corrected = match.scale.corrected(match.measured)

@@ -61,17 +61,21 @@ def _probed(measured: Measured, one: Probe) -> tuple[Floats, float, float]:
 def measure_targets(measured: Measured, path: str) -> Targets:
     """Measure the ions listed at `path`. No label is involved."""
     listed, dictionary = read_mass_list(path, "mz"), measured.dictionary
-    places, peak = locate(listed.values, dictionary)
+    places = locate(listed.values, dictionary)
+    # What lies at an unsure place is a heavier isotope, most likely of a molecule that the scale's error put there.
+    peak = np.where(places.unsure, -1, places.peak)
     peaks, apex = dictionary.peaks, apex_of(dictionary.peaks, dictionary.height)
     pieces = (apex[:, None] == apex[peak]) * np.where(peak < 0, np.nan, 1)
     amounts = ions_of(dictionary).unmixed(measured.amounts) @ pieces
     noise, mz = peaks.noise[peak], np.where(peak < 0, np.nan, apex_mz(peaks, dictionary.height)[peak])
     if not measured.cohort.plan.centroided and not dictionary.logged:
         mz[~_is_detected(group_means(amounts, measured.cohort.subject), noise)] = np.nan
-    for ion in np.flatnonzero((peak < 0) & (not measured.cohort.plan.centroided)):
-        if one := probe(places[ion], measured.cohort.plan.signal_mz, dictionary):
+    for ion in np.flatnonzero((places.peak < 0) & (not measured.cohort.plan.centroided)):
+        if one := probe(places.mz[ion], measured.cohort.plan.signal_mz, dictionary):
             amounts[:, ion], noise[ion], mz[ion] = _probed(measured, one)
     mz = dictionary.corrected(mz)
+    amounts[:, lost := places.unsure & np.isnan(mz)] = np.nan
     table = {"name": listed.names, "target_mz": listed.values, "mz": mz, "error_ppm": 1e6 * (mz / listed.values - 1)}
     table |= {"detected": np.isfinite(mz), "molecule": np.where(peak < 0, 0, dictionary.molecule[peak] + 1)}
+    table |= {"form": np.where(peak < 0, "", np.array(dictionary.forms)[peak]), "needs_calibration": lost}
     return Targets(as_columns(table), amounts, noise)
