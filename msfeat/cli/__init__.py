@@ -12,6 +12,8 @@ from msfeat.errors import InputError
 from msfeat.lazy import collect_rarely
 
 BAD_INPUT = 2
+# With these options, the command decides for itself which processes it needs.
+OWN_WORKERS = ("--jobs", "--scheduler", "--help", "-h")
 
 
 def _skip_last_collection() -> None:
@@ -37,6 +39,10 @@ def main() -> None:
     # msfeat runs its own threads; BLAS would only spend start-up time on a pool that is never used.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     collect_rarely()
+    if sys.argv[1:2] in (["run"], ["preprocess"]) and not any(word.startswith(OWN_WORKERS) for word in sys.argv):
+        from msfeat.parallel.interpreters import start_early
+
+        start_early("msfeat.dictionary.cohort")
     from msfeat.cli.commands import app
 
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -23,17 +23,18 @@ from msfeat.lazy import collect_rarely
 
 Call = Callable[[], Any]
 
-_PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from msfeat.parallel.interpreters import serve; serve()"
+_PROGRAM = "import sys; sys.path[:] = sys.argv[2:]; from msfeat.parallel.interpreters import serve; serve(sys.argv[1])"
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # Room for most answers at once: each further piece has to wait for this process's lock.
 PIPE_BYTES = 2**20
 
 
-def serve() -> None:
-    """Answer calls, until one fails or the parent is gone."""
+def serve(module: str) -> None:
+    """Load a module and answer calls, until one fails or the parent is gone."""
     collect_rarely()
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not get among the answers.
+    load(module)
     while True:
         pickle.dump(pickle.load(sys.stdin.buffer)(), answers, pickle.HIGHEST_PROTOCOL)
         answers.flush()
@@ -44,10 +45,10 @@ def load(module: str) -> None:
 
 
 class _Interpreter:
-    def __init__(self) -> None:
+    def __init__(self, module: str) -> None:
         self.lock = threading.Lock()
         self.process: Any = subprocess.Popen(
-            [sys.executable, "-c", _PROGRAM, *map(str, sys.path)],
+            [sys.executable, "-c", _PROGRAM, module, *map(str, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -66,6 +67,22 @@ class _Interpreter:
         self.process.kill()
         with self.lock, suppress(OSError), self.process:
             pass
+
+
+_early: list[_Interpreter] = []
+
+
+def _start(module: str = "msfeat") -> list[_Interpreter]:
+    """A process, unless none can be started here. A frozen program would start itself."""
+    with suppress(OSError):
+        if sys.executable and not hasattr(sys, "frozen"):
+            return [_Interpreter(module)]
+    return []
+
+
+def start_early(module: str) -> None:
+    """Have a process load a module while a command is still loading its own."""
+    _early.extend(_start(module))
 
 
 class Interpreters(Executor):
@@ -90,10 +107,8 @@ class Interpreters(Executor):
 
     def each(self, calls: Sequence[Call]) -> list[Future[Any]]:
         """Give the other processes a call each, starting them if need be. After its first, a process takes tasks."""
-        # A frozen program would start itself. Where no process can be started, this one does the work.
-        with suppress(OSError):
-            while len(self.others) < min(len(calls), self.most) and sys.executable and not hasattr(sys, "frozen"):
-                self.others.append(_Interpreter())
+        for _ in range(min(len(calls), self.most) - len(self.others)):
+            self.others += [_early.pop()] if _early else _start()
         places = chain(self.others, repeat(None))
         return [self.errands.submit(self._errand, other, call) for other, call in zip(places, calls, strict=False)]
 
