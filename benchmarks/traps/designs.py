@@ -10,7 +10,7 @@ import pandas as pd
 
 import msfeat
 from benchmarks.traps.lab import PROTEINS, Draft, draft_study, write_spectra, write_table
-from benchmarks.traps.trial import RECIPE
+from benchmarks.traps.trial import EFFECT_SD, MARKERS, RECIPE, audited, count, equalized, supported
 
 
 def _part(draft: Draft, subjects: slice) -> Draft:
@@ -56,13 +56,38 @@ def randomized(seed: int, folder: Path) -> dict[str, float]:
     return {"randomized 8 against 8: confounded": any("will be confounded" in text for text in warnings)}
 
 
+def no_nuisance(seed: int, folder: Path) -> dict[str, float]:
+    """30 against 30 in random order by two operators, as spectra or as a table with a detection limit.
+
+    The same amounts are also tested with nothing removed or adjusted for.
+    """
+    rng = np.random.default_rng(seed)
+    draft = draft_study(np.arange(60) % 2, MARKERS, EFFECT_SD, rng)
+    draft.columns |= {"run_order": rng.permutation(60), "operator": rng.permutation(60) % 2}
+    draft.knobs["limit"] = np.full(60, 100.0)
+    with audited((write_spectra, write_table)[seed % 2](draft, folder, rng), seed) as (measured, layout, recipe):
+        bare = replace(layout, design=replace(layout.design, nuisances=(), confounded=False), verdict=None)
+        lists = supported(equalized(measured, layout), layout, recipe), supported(measured, bare, recipe)
+    own, plain = (count(listed, measured.dictionary, draft.mz[draft.markers]) for listed in lists)
+    return {
+        "no nuisance: found, of 5": own["found"],
+        "no nuisance: found if unadjusted": plain["found"],
+        "no nuisance: finds lost": plain["found"] - own["found"],
+        "no nuisance: false": own["false"],
+    }
+
+
+DESIGNS = {sites: 1, many_rise: 1, randomized: 4, no_nuisance: 8}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=20, help="of each design, and four times as many randomized")
+    parser.add_argument("--studies", type=int, default=20, help="and 4 times as many randomized, 8 without nuisance")
+    parser.add_argument("--only", default="", help="part of a design's name")
     parser.add_argument("--first-seed", type=int, default=1000)
     given, rows = parser.parse_args(), []
-    for design, times in ((sites, 1), (many_rise, 1), (randomized, 4)):
-        for seed in range(given.first_seed, given.first_seed + times * given.studies):
+    for design, times in DESIGNS.items():
+        for seed in range(given.first_seed, given.first_seed + times * given.studies * (given.only in design.__name__)):
             with TemporaryDirectory() as folder:
                 rows.append(design(seed, Path(folder)))
     print(pd.DataFrame(rows).astype(float).agg(["mean", "sem", "count"]).T.round(3).to_string())

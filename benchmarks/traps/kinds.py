@@ -136,6 +136,7 @@ TRAPS = {
     "classes in runs of ten": Trap(short_runs, write_table, graded=False),
     "logarithms, all raised": Trap(knob("gain", 1, 1.3, logged=1), write_table),
     "weaker, with a detection limit": Trap(knob("gain", 1, 0.7, limit=200), write_table),
+    "weaker, with a limit that falls with mass": Trap(knob("gain", 1, 0.7, limit=200, limit_power=-1), write_table),
     "each peak's lowest 15% empty against 5%": Trap(knob("lowest", 0.05, 0.15), write_table, 50, 50, twofold=True),
     "a skewed covariate": Trap(inflammation, write_table, 50, 50, covariates=("crp",)),
     "skewed peaks": Trap(knob("skew", 0, 0.15), write_spectra),

@@ -112,7 +112,8 @@ def write_spectra(draft: Draft, folder: Path, rng: Generator) -> Path:
 def write_table(draft: Draft, folder: Path, rng: Generator) -> Path:
     amounts = draft.spot_amounts(rng)
     amounts[amounts.argsort(axis=0).argsort(axis=0) < len(amounts) * draft.knob("lowest", 0)] = np.nan
-    amounts[(rng.random(amounts.shape) < draft.knob("empty", 0)) | (amounts < draft.knob("limit", 0))] = np.nan
+    limit = draft.knob("limit", 0) * (draft.mz / 4200) ** draft.knob("limit_power", 0)
+    amounts[(rng.random(amounts.shape) < draft.knob("empty", 0)) | (amounts < limit)] = np.nan
     values = np.log2(amounts) if "logged" in draft.knobs else amounts
     table = pd.concat([draft.sheet(), pd.DataFrame(values.round(3), columns=draft.mz.round(2))], axis=1)
     table.to_csv(folder / "samples.csv", index=False)

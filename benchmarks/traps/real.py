@@ -29,8 +29,10 @@ def _measure(name: str, background: Background, raw: Floats, exposure: float) ->
     return root, np.interp(root**2, background.mz, raw)
 
 
-def write_real(name: str, y: Ints, exposure: Floats, markers: int, folder: Path, rng: Generator) -> tuple[Path, Floats]:
-    """The sheet, and the m/z of the planted markers."""
+def write_real(
+    name: str, y: Ints, exposure: Floats, markers: int, folder: Path, rng: Generator
+) -> tuple[Path, Floats, Floats]:
+    """The sheet; and the m/z of the planted markers, with their widths at half height."""
     background = load_background(Path(os.environ["MSFEAT_TEST_DATA"]) / "cohorts" / SHEETS[name])
     chosen = np.sort(rng.choice(len(background.raw), y.size, replace=False))
     ordered = "run_order" in background.sheet
@@ -43,4 +45,5 @@ def write_real(name: str, y: Ints, exposure: Floats, markers: int, folder: Path,
         write_bruker(folder / str(row), *_measure(name, background, raw * scale, own))
     sheet = pd.DataFrame({"file": range(y.size), "subject": range(y.size), "label": np.where(y, "case", "control")})
     sheet.assign(**{"run_order": chosen} if ordered else {}).to_csv(folder / "samples.csv", index=False)
-    return folder / "samples.csv", background.mz[[peak.apex for peak in peaks]]
+    apexes, fwhm = [peak.apex for peak in peaks], [peak.fwhm for peak in peaks]
+    return folder / "samples.csv", background.mz[apexes], fwhm * np.gradient(background.mz)[apexes]

@@ -121,3 +121,15 @@ def with_trend(normalization: Normalization | MedianRatio, mz: Floats) -> Normal
         return None
     root = np.sqrt(mz.clip(*np.quantile(mz[anchors], [0.02, 0.98])))
     return replace(normalization, terms=np.vander((root - root[anchors].mean()) / root[anchors].std(), count, True))
+
+
+def with_saturation(normalization: Normalization | MedianRatio, height: Floats) -> Normalization | None:
+    """Also a last term in each peak's usual `height`, for a detector that gives way under the tallest peaks.
+
+    None if there are too few anchors, or the amounts are logarithms.
+    """
+    anchors = np.isfinite(normalization.reference)
+    if anchors.sum() < 2 * ANCHORS_PER_TERM or not isinstance(normalization, Normalization) or normalization.logged:
+        return None
+    excess = height.clip(max=height[anchors].max()) - np.median(height[anchors])
+    return replace(normalization, terms=np.column_stack([normalization.terms, excess / (excess[anchors].std() or 1)]))

@@ -36,7 +36,8 @@ class Suspect:
     `removed`.
 
     `values` are each subject's in the user's terms. The nuisance is immaterial unless their means differ by
-    `material` between outcomes. `removal` says how it was removed.
+    `material` between outcomes. `removal` says how it was removed. If it is removed in part, the columns of
+    its `rest` are adjusted for in place of its own.
     """
 
     nuisance: Nuisance
@@ -45,6 +46,7 @@ class Suspect:
     unit: str = ""
     material: float = 0.0
     removal: str = ""
+    rest: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -199,10 +201,9 @@ def _counted(tests: Sequence[_Tested], levels: Floats, given: Adjustment) -> tup
     optional = [one.suspect.nuisance for one in tests if one.suspect.counts == "if affordable"]
     for one in (one for one in tests if one.suspect.counts == "if it follows" and one.leans):
         acting = _as_it_acts(one.suspect.nuisance, levels, given)
-        if one.follows:
-            due.append(acting or one.suspect.nuisance)
-        elif acting:
-            optional.append(acting)
+        nuisance, rest = acting or one.suspect.nuisance, one.suspect.rest
+        if one.follows or acting:
+            (due if one.follows else optional).append(nuisance if rest is None else replace(nuisance, columns=rest))
     return due, optional
 
 

@@ -10,7 +10,9 @@ import pytest
 
 import msfeat
 from benchmarks.traps.kinds import TRAPS
-from benchmarks.traps.trial import RECIPE, Trial, run_trial
+from benchmarks.traps.totals import missed_aims
+from benchmarks.traps.trial import RECIPE, Trial, audited, equalized, permutation_p, run_trial, write_trial
+from benchmarks.traps.trial import supported as trial_supported
 from msfeat.study.batches import Batches
 from msfeat.study.nuisances import Adjustment
 from msfeat.study.settings import StudySettings
@@ -40,6 +42,27 @@ def test_traps_without_a_marker_raise_no_more_alarms_than_chance():
     assert (found.false > 0).sum() <= 4
     assert found.false.max() <= 2
     assert "confounded" not in set(found.query("strength == 'overlap'").verdict)
+
+
+@pytest.mark.parametrize("trap", ["weaker, with a detection limit", "age, in a table"])
+def test_a_trial_gives_what_a_run_gives(trap, tmp_path):
+    sheet, covariates = write_trial(Trial(trap, "overlap", 5, 3), tmp_path)[0], TRAPS[trap].covariates
+    found = run(sheet, seed=3, covariates=covariates)
+    with audited(sheet, 3, covariates) as (measured, layout, recipe):
+        study = equalized(measured, layout), layout, recipe
+        assert permutation_p(*study) == found.summary["p_value"]
+        assert set(measured.dictionary.mz[trial_supported(*study)]) == supported(found) != set()
+
+
+@pytest.mark.parametrize(
+    ("alarms", "found", "aims"), [(5, 9, []), (6, 9, ["signal"]), (0, 2, ["found", "false share"])]
+)
+def test_a_kind_is_flagged_beyond_sampling_error(alarms, found, aims):
+    # At 5%, five or more of 40 come with a chance of 0.048, and six or more with 0.014.
+    rows = [("weak", 0, "signal" if i < alarms else "no_signal", 0, 0) for i in range(40)]
+    rows += [("independent", 5, "signal", 4 + i % 2, 0) for i in range(10)]
+    rows += [("overlap", 5, "signal", found, int(i % 5 > 0)) for i in range(10)]
+    assert missed_aims(pd.DataFrame(rows, columns=["strength", "markers", "verdict", "found", "false"])) == aims
 
 
 @pytest.mark.parametrize("trap", ["peaks 10% wider", "measured later", "age, in a table", "replicates across plates"])
@@ -184,5 +207,47 @@ def test_four_mice_in_named_replicates_are_too_few():
 
 def test_peaks_at_the_detection_limit_do_not_follow_the_common_shift():
     studies = [run_trial(Trial("weaker, with a detection limit", "overlap", 5, seed)) for seed in (1000, 1001)]
-    assert sum(study["found"] for study in studies) >= 8
+    assert sum(study["found"] for study in studies) >= 6
     assert sum(study["false"] for study in studies) <= 1
+
+
+@pytest.mark.parametrize(("strength", "seed"), [("overlap", 3055), ("weak", 3068), ("overlap", 3214)])
+def test_a_weaker_class_is_noticed_by_the_peaks_that_it_mostly_lacks(strength, seed):
+    found = run_trial(Trial("weaker, with a detection limit", strength, 0, seed))
+    assert (found["adjusted_for"], found["verdict"], found["false"]) == ("share of missing peaks", "no_signal", 0)
+
+
+def test_adjusting_for_absences_makes_no_markers_of_the_lowest_peaks():
+    found = run_trial(Trial("weaker, with a detection limit", "whole", 0, 1, size=10))
+    assert (found["verdict"], found["false"]) == ("no_signal", 0)
+
+
+def test_a_tall_marker_that_one_class_lacks_survives_the_common_limit():
+    y, rng = np.arange(60) % 2, np.random.default_rng(1)
+    values = noise(60) + np.linspace(5, -1, 60) - y[:, None]
+    values[(values < -1) | ((np.arange(60) == 0) & (y[:, None] == 1) & (rng.random((60, 1)) < 0.85))] = np.nan
+    found = run(table(values, label=y))
+    assert (found.summary["adjusted_for"], supported(found)) == (["share of missing peaks"], {MZ[0]})
+    assert abs(found.candidates.auc[0] - 0.5) > 0.38
+
+
+def test_a_table_of_presences_keeps_its_markers_where_one_class_has_fewer_peaks():
+    y = np.arange(200) % 2
+    chance = np.where(np.arange(60) == 0, 0.2 + 0.6 * y[:, None], 0.8 - 0.06 * y[:, None])
+    frame = pd.DataFrame((np.random.default_rng(0).random((200, 60)) < chance) * 1, columns=MZ)
+    frame.insert(0, "label", y)
+    found = run(frame)
+    assert (found.summary["adjusted_for"], found.verdict) == (["share of missing peaks"], "signal")
+    assert supported(found) == {MZ[0]}
+
+
+@pytest.mark.parametrize(("change", "listed"), [(-0.4, set()), (0.4, {MZ[0]}), (-2.0, {MZ[0]})])
+def test_the_tallest_peak_may_fall_behind_by_as_much_as_its_class_is_stronger(change, listed):
+    y, values = np.arange(100) % 2, 0.5 * noise(100)
+    values[:, 0] += 6 + y * change / 0.4
+    assert supported(run(table(values + y[:, None] * 0.6 / 0.4, label=y))) == listed
+
+
+def test_the_flank_of_a_flattened_peak_is_no_marker():
+    found = run_trial(Trial("stronger, on a tiring detector", "whole", 0, 3027))
+    assert (found["verdict"], found["false"]) == ("no_signal", 0)

@@ -1,8 +1,11 @@
 """Listed peaks that are absent: how many each spectrum lacks, and one limit of detection for all outcomes."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from msfeat.arrays import Floats, Ints, group_means
+from msfeat.arrays import Bools, Floats, Ints, group_means
+from msfeat.dictionary.normalize import Normalization
 from msfeat.study.design import Design
 from msfeat.workflow.stages.measure import Measured
 
@@ -11,8 +14,14 @@ MIN_USUAL_PEAKS = 20
 # Markers that come and go are few, and tall when present. A limit of detection touches many peaks, or the lowest.
 WIDESPREAD, NEAR_LIMIT, TRIMMED = 0.3, 1.5, 0.2
 MATERIAL_SHARE = 0.02
+# A peak that this share of an outcome lacks may be a molecule of the others alone.
+FOREIGN_SHARE = 0.9
 # The lowest amount that a group shows is below its usual limit, since spectra differ in scale.
 LOWEST_SHARE, LIMIT_QUANTILE = 0.02, 0.9
+# A peak that is mostly absent and yet this many times above the usual limit comes and goes for reasons of its own.
+MAX_RARE_LIMIT = 2.0
+# So few of each outcome's subjects are drawn in as outliers by the tests.
+STRAY_SHARE = 0.1
 
 
 def _groups(measured: Measured, design: Design) -> tuple[Floats, Ints]:
@@ -22,25 +31,38 @@ def _groups(measured: Measured, design: Design) -> tuple[Floats, Ints]:
     return np.where(amounts == 0, np.nan, amounts), design.outcome.groups(design.y)[0][cohort.subject[cohort.kept]]
 
 
-def missing_percent(measured: Measured, design: Design) -> Floats:
-    """For each spectrum, how many it lacks of the peaks that most subjects of every outcome have.
-
-    NaN unless the outcomes differ in that over a broad range of peaks.
-    """
-    (amounts, group), unknown = _groups(measured, design), np.full(len(measured.amounts), np.nan)
-    shares = group_means(np.isnan(amounts), group)[np.unique(group)]
+def _unequally_seen(amounts: Floats, shares: Floats) -> bool:
+    """Whether the outcomes, with these `shares` of absences, differ over a broad range of the peaks that most have."""
     usual = shares.max(axis=0) < 0.5
-    touched = usual & shares.any(axis=0)
-    if usual.sum() < MIN_USUAL_PEAKS or not touched.any():
-        return unknown
-    if touched.sum() < WIDESPREAD * usual.sum():
-        limit = np.quantile(np.nan_to_num(amounts, nan=np.inf).min(axis=1), LIMIT_QUANTILE)
-        touched &= np.nan_to_num(amounts, nan=np.inf).min(axis=0) < NEAR_LIMIT * limit
+    touched = usual & shares.any(axis=0) & _within_reach(amounts, shares)
+    if usual.sum() < MIN_USUAL_PEAKS or touched.sum() < 3:
+        return False
     excess = np.sort(shares[:, touched] - shares[:, touched].mean(axis=0), axis=1)
     cut = int(TRIMMED * touched.sum())
-    if touched.sum() < 3 or np.ptp(excess[:, cut : excess.shape[1] - cut].mean(axis=1)) < MATERIAL_SHARE:
-        return unknown
-    return 100 * (measured.amounts[:, touched] == 0).mean(axis=1)
+    return bool(np.ptp(excess[:, cut : excess.shape[1] - cut].mean(axis=1)) >= MATERIAL_SHARE)
+
+
+def _within_reach(amounts: Floats, shares: Floats) -> Bools:
+    """The peaks that a limit of detection may touch: all, if absences are widespread, or else the lowest."""
+    usual, lowest = shares.max(axis=0) < 0.5, np.nan_to_num(amounts, nan=np.inf).min(axis=0)
+    widespread = np.sum(usual & shares.any(axis=0)) >= WIDESPREAD * usual.sum()
+    return widespread | (lowest < NEAR_LIMIT * _usual_limit(amounts))
+
+
+def _usual_limit(amounts: Floats) -> float:
+    return float(np.quantile(np.nan_to_num(amounts, nan=np.inf).min(axis=1), LIMIT_QUANTILE))
+
+
+def telling_peaks(measured: Measured, design: Design) -> Bools:
+    """The peaks whose absence tells how well a spectrum was seen: none, unless the outcomes differ broadly in that.
+
+    Rare peaks count too: those that the weaker outcome mostly lacks are the ones that show its weakness best.
+    """
+    amounts, group = _groups(measured, design)
+    shares = group_means(np.isnan(amounts), group)[np.unique(group)]
+    if not shares.any() or not _unequally_seen(amounts, shares):
+        return np.zeros(amounts.shape[1], dtype=bool)
+    return shares.any(axis=0) & (shares.max(axis=0) < FOREIGN_SHARE) & _within_reach(amounts, shares)
 
 
 def _limits(amounts: Floats) -> Floats:
@@ -49,11 +71,41 @@ def _limits(amounts: Floats) -> Floats:
     present = np.isfinite(amounts).sum(axis=0)
     depth = np.minimum(LOWEST_SHARE + 0.5 * absent / (1 - absent).clip(0.01), 0.5)
     own = ordered[(depth * present).astype(int).clip(max=len(amounts) - 1), np.arange(present.size)]
-    common = np.quantile(np.nan_to_num(amounts, nan=np.inf).min(axis=1), LIMIT_QUANTILE)
-    return np.where(present >= 3, own, common) * (absent > 0)
+    usual = _usual_limit(amounts)
+    rare = np.minimum(np.maximum(np.where(present >= 3, own, usual), usual), MAX_RARE_LIMIT * usual)
+    return np.where(absent < 0.5, own, rare) * (absent > 0)
 
 
-def common_limits(measured: Measured, design: Design) -> Floats:
-    """For each peak, the highest limit of detection of any outcome."""
+def raised_to(floor: Floats, measured: Measured, design: Design) -> Measured:
+    """No amount below its peak's floor. A peak that hardly ever exceeds it has no spread to be tested against."""
+    normalization, group = measured.dictionary.normalization, design.outcome.groups(design.y)[0]
+    if not isinstance(normalization, Normalization):
+        return measured
+    raised = measured.normalized(replace(normalization, floor=floor))
+    above = group_means(group_means(raised.amounts > floor, measured.cohort.subject) > 0, group)[np.unique(group)]
+    floor = np.where(above.max(axis=0) > STRAY_SHARE, floor, raised.amounts.max(axis=0))
+    dictionary = replace(raised.dictionary, normalization=replace(normalization, floor=floor))
+    return replace(raised, dictionary=dictionary, amounts=np.maximum(raised.amounts, floor))
+
+
+def at_common_limit(measured: Measured, design: Design) -> Measured:
+    """Every amount raised to the highest limit of detection of any outcome, so that none sees lower than another.
+
+    A table that only says which peaks are present has no amounts to raise.
+    """
     amounts, group = _groups(measured, design)
-    return np.max([_limits(amounts[group == g]) for g in np.unique(group)], axis=0)
+    if np.nanmin(amounts) == np.nanmax(amounts):
+        return measured
+    return raised_to(np.max([_limits(amounts[group == g]) for g in np.unique(group)], axis=0), measured, design)
+
+
+def share_at_limit(measured: Measured, design: Design, peaks: Bools) -> Floats | None:
+    """Subjects x 1: the share of these `peaks` that stand at the common limit, if there is one.
+
+    That is what is left to adjust for, and not the absences themselves. Of two spectra that lack equally many peaks,
+    the weaker one had more of the lowest molecules, and these would pass for markers.
+    """
+    raised = at_common_limit(measured, design)
+    if (floor := getattr(raised.dictionary.normalization, "floor", None)) is None:
+        return None
+    return group_means((raised.amounts <= floor)[:, peaks].mean(axis=1, keepdims=True), measured.cohort.subject)

@@ -17,7 +17,7 @@ from msfeat.study.dates import iso_times
 from msfeat.study.design import Design
 from msfeat.study.nuisances import Nuisance
 from msfeat.validation.audit import Suspect
-from msfeat.workflow.stages.absences import missing_percent
+from msfeat.workflow.stages.absences import share_at_limit, telling_peaks
 from msfeat.workflow.stages.measure import Measured
 from msfeat.workflow.stages.shape import peak_shapes
 
@@ -38,7 +38,7 @@ MATERIAL_SHAPE_PERCENT, MATERIAL_SHIFT_PPM, MATERIAL_REPLICATES = 1.0, 20.0, 0.2
 SKEWED, MIN_DISTINCT = 0.97, 10
 # Groupings are crossed if their cells then hold this many spectra. So many also make a kind of spectrum.
 CELL_SPECTRA = 10
-MISSING_PEAKS = "share of missing peaks"
+MISSING_PEAKS, INTENSITY = "share of missing peaks", "total intensity"
 MASS_BIAS, MATERIAL_BIAS_PERCENT = "bias towards heavy ions", 3.0
 AT_RANDOM = "Measure samples of every outcome again, {}, in random order."
 SAME_METHOD = AT_RANDOM.format("on one instrument with one method")
@@ -122,6 +122,13 @@ def _relative(values: Sequence[float], cohort: Cohort) -> Floats:
     return np.array(values) / (np.median(known) if known.any() else np.nan)
 
 
+def _absences(measured: Measured, design: Design) -> Iterator[Suspect]:
+    if (peaks := telling_peaks(measured, design)).any():
+        missing, rest = 100 * (measured.amounts[:, peaks] == 0).mean(axis=1), share_at_limit(measured, design, peaks)
+        remedy = "Pick the peaks of all samples in one way, or analyse the raw spectra."
+        yield from _measured(MISSING_PEAKS, missing, measured.cohort.subject, remedy, unit="%", rest=rest)
+
+
 def _numbers(measured: Measured, design: Design) -> Iterator[Suspect]:
     cohort, records, subject = measured.cohort, measured.cohort.records, measured.cohort.subject
     order = run_order(cohort)
@@ -133,15 +140,15 @@ def _numbers(measured: Measured, design: Design) -> Iterator[Suspect]:
     yield from _measured("point spacing", spacing, subject, SAME_METHOD, material=MATERIAL_SPACING)
     for name, deviations in peak_shapes(measured, design.outcome.groups(design.y)[0]).items():
         yield from _measured(name, deviations, subject, SAME_METHOD, unit="%", material=MATERIAL_SHAPE_PERCENT)
-    alike = "Pick the peaks of all samples in one way, or analyse the raw spectra."
-    yield from _measured(MISSING_PEAKS, missing_percent(measured, design), subject, alike, unit="%")
+    yield from _absences(measured, design)
     # Biology moves these too, so to regress them out would take real markers along.
     shifts, aligned = [record.shift_ppm for record in records], " Alignment has removed it."
     yield from _measured("mass shift", shifts, subject, unit=" ppm", material=MATERIAL_SHIFT_PPM, removal=aligned)
     raw = cohort.plan.settings.normalization == "none"
-    scaled = " The amounts are not normalized, so it is in all of them." if raw else " Normalization has removed it."
+    flattening = " Normalization has removed it, with any flattening of the tallest peaks that it can explain."
+    scaled = " The amounts are not normalized, so it is in all of them." if raw else flattening
     currents = _relative([record.ion_current for record in records], cohort)
-    yield from _measured("total intensity", currents, subject, material=MATERIAL_INTENSITY, removal=scaled)
+    yield from _measured(INTENSITY, currents, subject, material=MATERIAL_INTENSITY, removal=scaled)
     if trend := with_trend(measured.dictionary.normalization, measured.dictionary.peaks.mz):
         removal = " Normalization removes it, unless it comes from changes in some of the molecules alone."
         slopes = 100 * trend.fit(measured.amounts)[:, 1]
