@@ -27,13 +27,16 @@ def _no_shift(_: association.Comparison, difference: Floats) -> tuple[Floats, Fl
     return np.zeros((len(difference), 1)), np.zeros(len(difference))
 
 
-# What to replace, and by what.
-REMOVED = {
+# What to replace, and by what. The first kind changes the statistics of the shuffles, which take the time.
+_BEFORE_SHUFFLES = {
     "without moderation": (association, "variance_prior", lambda *_: (0.0, 0.0)),
     "without the common shift": (association.Comparison, "common_shift", _no_shift),
     "without shared factors": (association, "count_factors", lambda *_: 0),
+}
+REMOVED = _BEFORE_SHUFFLES | {
     "without the plain statistic": (association, "_combined", lambda _, adjusted: adjusted),
     "without the cap": (association, "MAX_SHARPENING", 1e9),
+    "with the hits in the null": (discovery, "MOST_HITS", -1),
     "without shadows": (shadows, "LEAK_SHARE", [0.0] * len(shadows.LEAK_SHARE)),
     "without the bound on leaks": (shadows, "LEAK_SE", 1e9),
     "without the margin": (discovery, "MARGINS", (1.0, 1.0)),
@@ -41,12 +44,21 @@ REMOVED = {
 
 
 def _q_values(measured: Measured, layout: Layout, recipe: Recipe) -> Iterator[tuple[str, Floats]]:
-    levels, tests = molecule_tests(measured, layout, recipe, Workers())
+    permuted, known = association._permuted_z, {}
+
+    def once(comparison: association.Comparison, task: tuple[int, tuple[int, ...]]) -> Floats:
+        if task not in known:
+            known[task] = permuted(comparison, task)
+        return known[task]
+
+    with patch.object(association, "_permuted_z", once):
+        levels, tests = molecule_tests(measured, layout, recipe, Workers())
     yield SUPPORTED, tests.q_value
     case = layout.design.y == 1
     yield PLAIN, discovery.benjamini_hochberg(np.nan_to_num(ttest_ind(levels[case], levels[~case]).pvalue, nan=1))
     for name, replacement in REMOVED.items():
-        with patch.object(*replacement):
+        shuffles = permuted if name in _BEFORE_SHUFFLES else once
+        with patch.object(*replacement), patch.object(association, "_permuted_z", shuffles):
             yield name, molecule_tests(measured, layout, recipe, Workers())[1].q_value
 
 

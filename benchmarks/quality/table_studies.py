@@ -14,7 +14,10 @@ FACTORS = 3
 
 @dataclass(frozen=True)
 class Table:
-    """`shared` is the part of the variance that three factors hold. In a `pathway`, the markers also rise together."""
+    """`shared` is the part of the variance that three factors hold. In a `pathway`, the markers also rise together.
+
+    So many `bystanders` correlate with a pathway's markers as these do with each other, but do not change.
+    """
 
     per_class: int
     markers: int
@@ -22,15 +25,19 @@ class Table:
     shared: float = 0.0
     pathway: bool = False
     columns: int = 200
+    bystanders: int = 0
+    correlation: float = 0.5
 
     def write(self, folder: Path, seed: int) -> Study:
         rng = np.random.default_rng((seed, self.per_class, self.markers))
-        case, marked = np.arange(2 * self.per_class) % 2, rng.permutation(self.columns) < self.markers
+        case, place = np.arange(2 * self.per_class) % 2, rng.permutation(self.columns)
+        marked, members = place < self.markers, place < self.markers + self.bystanders
         loadings = rng.normal(0, (self.shared / FACTORS) ** 0.5, (FACTORS, self.columns))
         values = rng.normal(size=(case.size, FACTORS)) @ loadings
         values += rng.normal(0, (1 - self.shared) ** 0.5, values.shape)
         if self.pathway:
-            values[:, marked] = (values[:, marked] + rng.normal(size=(case.size, 1))) / 2**0.5
+            common = self.correlation**0.5 * rng.normal(size=(case.size, 1))
+            values[:, members] = (1 - self.correlation) ** 0.5 * values[:, members] + common
         effect = self.effect_sd * marked * (1 if self.pathway else rng.choice([-1, 1], self.columns))
         values = (values + case[:, None] * effect) * 0.3 * rng.lognormal(0, 0.2, self.columns) + rng.normal(
             6, 1, self.columns
@@ -49,6 +56,7 @@ class Table:
             f"a table of {self.per_class} against {self.per_class} with {self.columns} columns",
             f"{self.markers} markers of {self.effect_sd} SD" if self.markers else "no marker",
             "which correlate and rise together" * self.pathway,
+            f"at {self.correlation} also with {self.bystanders} unchanged columns" * bool(self.bystanders),
             f"{self.shared:.0%} of the variance shared" * bool(self.shared),
         ]
         return ", ".join(filter(None, parts))

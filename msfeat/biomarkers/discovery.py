@@ -14,7 +14,7 @@ from msfeat.study.design import Design
 
 # With no marker at all, Benjamini and Hochberg's rule lists a molecule as often as its threshold says. Margins leave
 # room for what permutations cannot see: for a list of one molecule, and for a long list.
-MARGINS = (2.0, 1.4)
+MARGINS = (2.0, 1.6)
 # Molecules with a q-value up to this may cast shadows and be in them. It must not be below the usual threshold.
 SHADOW_Q = 0.25
 # Hits are left out of the null distribution up to this share of the molecules.

@@ -95,3 +95,10 @@ def test_plotted_means_show_the_reported_fold_despite_a_tall_marker_and_uneven_b
     means = unstabilize(overview.group_means, result.analysis.recipe.preprocess.transform)
     assert means[1, 1:3] / means[0, 1:3] == pytest.approx([1.3, 1], abs=0.1)
     assert 2 ** result.analysis.markers.molecules["log2_fold_change"][1] == pytest.approx(1.3, abs=0.1)
+
+
+def test_a_few_missing_peaks_hide_no_marker():
+    rng, y = np.random.default_rng(6), np.arange(60) % 2
+    logs = rng.normal(0, 0.15, (60, 60)) + 0.25 * np.outer(y, np.arange(60) < 5)
+    logs[rng.random(logs.shape) < 0.12] = -np.inf
+    assert sorted(run_table(logs, y).candidates.query("supported").mz) == MZ[:5].tolist()

@@ -7,6 +7,7 @@ from msfeat.biomarkers import candidates
 from msfeat.biomarkers.coefficients import coefficient_table
 from msfeat.biomarkers.discovery import Discoveries, discover
 from msfeat.biomarkers.effects import replicate_cv
+from msfeat.dictionary.normalize import ANCHOR_SHARE
 from msfeat.parallel.workers import Workers
 from msfeat.recipe import Recipe
 from msfeat.saved.analysis import Markers
@@ -26,11 +27,24 @@ def _apex_change(measured: Measured, design: Design, log_scale: Floats) -> Float
     return np.array([np.interp(apex, measured.cohort.plan.mz, row) for row in change])
 
 
+def _without_gaps(amounts: Floats) -> Floats:
+    """Spectra x listed peaks, where a peak that most spectra have is never below its lowest value.
+
+    A peak finder drops such a peak now and then, and those few zeros would swamp its variance.
+    """
+    present = amounts != 0
+    lowest = amounts.min(axis=0, where=present, initial=np.inf)
+    return np.where(~present & (present.mean(axis=0) > ANCHOR_SHARE), lowest, amounts)
+
+
 def molecule_tests(measured: Measured, layout: Layout, recipe: Recipe, workers: Workers) -> tuple[Floats, Discoveries]:
     """Subjects x molecules of levels, and their tests."""
     dictionary, amounts, s, seed = measured.dictionary, measured.subject_amounts, recipe.markers, (recipe.seed, TESTS)
+    used = measured.amounts[measured.cohort.kept]
+    used = used if dictionary.peaks.readouts or dictionary.logged else _without_gaps(used)
     # The mean of levels, unlike the level of a mean, is the same for one replicate as for many.
-    levels = layout.removed.corrected_means(dictionary.levels(measured.amounts[measured.cohort.kept]))
+    levels = layout.removed.corrected_means(dictionary.levels(used))
+    del used
     return levels, discover(levels, amounts, dictionary, layout.design, s.permutations, seed, workers, s.shared_factors)
 
 
