@@ -99,6 +99,6 @@ def test_plotted_means_show_the_reported_fold_despite_a_tall_marker_and_uneven_b
 
 def test_a_few_missing_peaks_hide_no_marker():
     rng, y = np.random.default_rng(6), np.arange(60) % 2
-    logs = rng.normal(0, 0.15, (60, 60)) + 0.25 * np.outer(y, np.arange(60) < 5)
+    logs = rng.normal(0, 0.15, (60, 60)) + 0.25 * np.outer(y, np.arange(60) % 12 == 6)
     logs[rng.random(logs.shape) < 0.12] = -np.inf
-    assert sorted(run_table(logs, y).candidates.query("supported").mz) == MZ[:5].tolist()
+    assert sorted(run_table(logs, y).candidates.query("supported").mz) == MZ[6::12].tolist()
