@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from msfeat.arrays import Floats, Ints, codes, group_means
+from msfeat.arrays import Floats, Ints, center_within, codes, group_means
 from msfeat.io.source import listing
 from msfeat.study.replicates_names import best_grouping, file_name, groupings, is_plausible, outright, stem_groups
-from msfeat.study.replicates_twins import MAX_TWINS, Kin, Subjects, directions, find_twins
+from msfeat.study.replicates_twins import MAX_TWINS, Kin, Subjects, are_few_people, directions, find_twins
 from msfeat.study.rows import Row
 from msfeat.study.settings import StudySettings
 from msfeat.study.settle import MAX_NUMERIC_CLASSES
@@ -61,18 +61,19 @@ def compare_subjects(rows: Sequence[Row], levels: Floats, dates: Sequence[str], 
     own = [rows[i] for i in first]
     label, trend = codes([row.label for row in own]), _quantity([row.label for row in own], s)
     batch = _batches(rows, dates)
-    if len(own) < len(rows):
-        # A subject's spectra may lie in several batches, whose effects must go before they are averaged.
-        spread = np.bincount(subject, batch != batch[first][subject]).any()
-        levels = group_means(levels - group_means(levels, batch)[batch] if spread else levels, subject)
-    else:
-        levels = levels[first]
-    groups = [label] * (trend is None) + [batch[first]]
+    if spread := bool(np.any(batch != batch[first][subject])):
+        # A subject's spectra lie in several batches, whose effects must go before they are averaged. A batch of one
+        # subject would take that subject along.
+        shared = np.bincount(np.unique(np.column_stack([batch, subject]), axis=0)[:, 0])[batch] > 1
+        levels = center_within(levels, codes(np.where(shared, batch, -1)))
+    levels = group_means(levels, subject) if len(own) < len(rows) else levels[first]
+    groups = [label] * (trend is None) + [batch[first]] * (not spread)
     if any(row.pair for row in own):
         groups.append(codes([row.pair for row in own]))
     outcomes = [outcome_of(row) for row in own]
     facts = [repr((outcome, row.pair, _cells(row, s.covariates))) for row, outcome in zip(own, outcomes, strict=True)]
-    return Subjects(own, directions(levels, groups, trend), Kin(codes(outcomes), codes(facts), batch[first]))
+    kin = Kin(codes(outcomes), codes(facts), batch[first])
+    return Subjects(own, levels, directions(levels, groups, trend), kin)
 
 
 def outcome_of(row: Row) -> str:
@@ -152,6 +153,8 @@ def find_replicates(rows: Sequence[Row], levels: Floats, dates: Sequence[str], s
         stems = _by_names(subjects, s)
         if stems:
             person: Ints | None = stem_groups(stems, subjects.kin.identity)
+        elif are_few_people(subjects.levels, subjects.kin):
+            person = None
         else:
             person = find_twins(subjects.vectors, subjects.kin, found.by_spectra)
         # Without labels, a few samples of one kind cannot be told from one person's replicates.

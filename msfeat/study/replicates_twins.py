@@ -27,6 +27,10 @@ MIN_LABEL_SHARE, MIN_LABEL_STEP = 0.78, 0.3
 MAX_LEFT_OVER = 0.1
 # A few twins count only if their gaps are this many times the widest of the rest. Independent mice reach 1.8.
 LONE_RATIO = 2.0
+# Few people lie apart if all but this share of the distances between them exceed those within.
+OVERLAP_SHARE = 0.05
+# Fewer rows lie like that by chance, and are too few for a finding anyway.
+MIN_FEW_ROWS = 16
 PROBE_ROWS, BLOCK_CELLS = 2000, 10_000_000
 
 
@@ -41,9 +45,10 @@ class Kin:
 
 @dataclass(frozen=True, eq=False)
 class Subjects:
-    """The first row of each subject, its `directions`, and what the sheet says of it."""
+    """The first row of each subject, its `levels` and `directions`, and what the sheet says of it."""
 
     rows: list[Row]
+    levels: Floats
     vectors: Floats
     kin: Kin
 
@@ -183,6 +188,39 @@ def _with_stragglers(person: Ints, others: Ints, identity: Ints) -> Ints:
             if mutual and identity[row] == identity[other] and both.sum() <= size:
                 person[both] = person[row]
     return person
+
+
+def _clusters(distance: Floats, count: int) -> Ints:
+    """Each row's nearest of `count` rows that lie far from each other."""
+    seeds = [int(distance.sum(axis=1).argmax())]
+    while len(seeds) < count:
+        seeds.append(int(distance[seeds].min(axis=0).argmax()))
+    return distance[seeds].argmin(axis=0)
+
+
+def are_few_people(levels: Floats, kin: Kin) -> bool:
+    """Whether the labels fall apart into three or four tight clusters of like size, as two people against two do.
+
+    So few make the strongest factors themselves, which `directions` cuts down. They may also be kinds of sample.
+    """
+    label = kin.label
+    if not MIN_FEW_ROWS <= len(levels) < MIN_PEOPLE * MAX_TWINS or levels.shape[1] < MIN_MOLECULES or not label.any():
+        return False
+    z = center_within(levels, kin.batch) / levels.std(axis=0).clip(1e-9)
+    length, others = np.sum(z**2, axis=1), ~np.eye(len(z), dtype=bool)
+    distance = length[:, None] + length - 2 * z @ z.T
+    for count in range(label.max() + 2, MIN_PEOPLE):
+        person = _clusters(distance, count)
+        sizes, together, alike = (
+            np.bincount(person, minlength=count),
+            person[:, None] == person,
+            label[:, None] == label,
+        )
+        if sizes.max() <= 2 * sizes.min() and alike[together].all():
+            within, between = distance[together & others], distance[~together & alike]
+            if np.quantile(within, 1 - OVERLAP_SHARE) < np.quantile(between, OVERLAP_SHARE):
+                return True
+    return False
 
 
 def find_twins(vectors: Floats, kin: Kin, suspected: bool = False) -> Ints | None:

@@ -69,6 +69,21 @@ def test_noisy_replicates_are_grouped_or_asked_for(design):
         assert same_partition(*repeated(np.random.default_rng(seed), design, True, 1.5)[:2])
 
 
+@pytest.mark.parametrize("counts", [[4] * 4, [6] * 4, [12] * 4, [5, 8, 4]])
+def test_two_people_against_two_are_asked_for(counts):
+    for rng in map(np.random.default_rng, range(4)):
+        levels, person = levels_of(rng, counts)
+        assert search(levels, person % 2, meaningless(rng, person.size))[1].unclear
+
+
+def test_declared_subjects_on_many_small_plates_stay_as_they_are():
+    for rng in map(np.random.default_rng, range(30)):
+        (levels, person), plate = levels_of(rng, [2] * 16, 0.3), rng.integers(20, size=32)
+        levels += 0.7 * rng.normal(size=(20, MOLECULES))[plate]
+        found = search(levels, person % 2, np.repeat(meaningless(rng, 16), 2).tolist(), batch=plate)[1]
+        assert (found.subjects, found.unclear) == ({}, False)
+
+
 def test_people_under_two_ids_are_joined():
     rng = np.random.default_rng(0)
     levels, person = levels_of(rng, [4] * 3 + [2] * 30)

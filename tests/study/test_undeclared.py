@@ -98,3 +98,19 @@ def test_init_on_the_collected_cases(public_data, tmp_path, folder, clinical, sp
 @pytest.mark.parametrize("file", ["pancreas/table", "copepods/samples", "prostate_peaks/table", "mrsa/test"])
 def test_independent_public_cohorts_stay_as_they_are(public_data, tmp_path, file):
     assert "near twins" not in warnings(measured(public_data / f"cohorts/{file}.csv.gz", tmp_path))
+
+
+def test_the_twins_in_covid_peaks_are_spots_numbered_one_after_another(public_data, tmp_path):
+    """The spectra alone join them, so the numbers in their names are a check."""
+    sheet = public_data / "cohorts/covid_peaks/table.csv.gz"
+    cohort = measured(sheet, tmp_path).cohort
+    rows = (
+        pd.read_csv(sheet, usecols=["subject", "batch"])
+        .iloc[[row.number - 2 for row in cohort.rows]]
+        .assign(person=cohort.subject)
+    )
+    rows = rows.query("person >= 0 and batch == 'Argentina'")
+    numbers = rows.subject.str.extract(r"(\d+)\.mzML")[0].astype(int).groupby(rows.person).agg(["size", np.ptp])
+    joined = numbers.query("size > 1")
+    assert (joined["size"] == 3).sum() >= 30
+    assert (joined["size"] == joined.ptp + 1).mean() > 0.9
