@@ -95,12 +95,15 @@ def _quantity(labels: Sequence[str], s: StudySettings) -> Floats | None:
 
 
 def _batches(rows: Sequence[Row], dates: Sequence[str]) -> Ints:
-    """The sheet's batches, or else the dates on which more than one person must have been measured."""
-    if any(row.batch for row in rows):
-        return codes([row.batch for row in rows])
+    """The sheet's batches, split by the dates on which more than one person must have been measured.
+
+    Such a date has several labels, many spectra, or several subjects whose replicates the sheet declares.
+    """
     labels = Counter(date for date, _ in set(zip(dates, (row.label for row in rows), strict=True)))
-    spectra = Counter(dates)
-    return codes([date if labels[date] > 1 or spectra[date] > MAX_TWINS else "" for date in dates])
+    spectra, own = Counter(dates), Counter(zip(dates, (row.subject for row in rows), strict=True))
+    declared = Counter(date for (date, _), count in own.items() if count > 1)
+    shared = {date for date in spectra if labels[date] > 1 or spectra[date] > MAX_TWINS or declared[date] > 1}
+    return codes([f"{row.batch} {date * (date in shared)}" for row, date in zip(rows, dates, strict=True)])
 
 
 def _by_names(subjects: Subjects, s: StudySettings) -> list[str] | None:

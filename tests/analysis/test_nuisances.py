@@ -16,6 +16,7 @@ from benchmarks.traps.trial import supported as trial_supported
 from msfeat.study.batches import Batches
 from msfeat.study.nuisances import Adjustment
 from msfeat.study.settings import StudySettings
+from msfeat.validation import resampling
 
 MZ = np.cumsum(np.random.default_rng(0).uniform(60, 160, 60)).round(1) + 2000
 
@@ -251,3 +252,22 @@ def test_the_tallest_peak_may_fall_behind_by_as_much_as_its_class_is_stronger(ch
 def test_the_flank_of_a_flattened_peak_is_no_marker():
     found = run_trial(Trial("stronger, on a tiring detector", "whole", 0, 3027))
     assert (found["verdict"], found["false"]) == ("no_signal", 0)
+
+
+def test_the_order_of_a_table_without_ids_and_a_row_without_a_label_change_nothing():
+    y, values = np.arange(41) % 2, noise(41)
+    values[:, :4] += 1.2 * y[:, None]
+    frame = table(values, label=np.array(["control", "case"])[y])
+    frame.loc[40, "label"] = ""
+    first, second = run(frame[:40]), run(frame.sample(frac=1, random_state=0))
+    pd.testing.assert_frame_equal(first.candidates, second.candidates)
+    assert (first.auc, first.summary["p_value"]) == (second.auc, second.summary["p_value"])
+
+
+def test_the_permutation_test_fits_the_loss_that_was_asked_for(monkeypatch):
+    losses, fit = set(), resampling.fit_paths
+    monkeypatch.setattr(
+        resampling, "fit_paths", lambda *given, **more: losses.add(given[3].loss) or fit(*given, **more)
+    )
+    run(table(noise(20), label=np.arange(20) % 2), recipe=replace(RECIPE, model=replace(RECIPE.model, loss="hinge")))
+    assert losses == {"hinge"}

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import msfeat
+from benchmarks.traps.trial import RECIPE
 from msfeat.preprocess import Preprocessor
 from msfeat.recipe import load_recipe
 
@@ -19,7 +20,7 @@ def cohorts(public_data):
 
 
 def lists(found, mz, top):
-    return (np.abs(found.candidates.mz[:top] / mz - 1) < 0.002).any()
+    return (np.abs(found.candidates.query("supported").mz[:top] / mz - 1) < 0.002).any()
 
 
 def test_sepsis(cohorts):
@@ -29,17 +30,18 @@ def test_sepsis(cohorts):
     assert lists(found, 7809, 3)
 
 
-@pytest.mark.parametrize("dropped", [[], ["batch"]])
-def test_sepsis_is_against_control_is_confounded(dropped, cohorts, quick, tmp_path):
-    sheet = pd.read_csv(cohorts / "sepsis/samples.csv").drop(columns=dropped)
+@pytest.mark.parametrize("batch", [{}, {"batch": "lab1"}])
+def test_sepsis_is_against_control_is_confounded(batch, cohorts, quick, tmp_path):
+    sheet = pd.read_csv(cohorts / "sepsis/samples.csv").assign(**batch)
     sheet.assign(file=[cohorts / "sepsis" / file for file in sheet.file]).to_csv(tmp_path / "s.csv", index=False)
     found = msfeat.run(tmp_path / "s.csv", classes=["IS", "control"], recipe=quick)
     assert (found.verdict, found.summary["supported"]) == ("confounded", 0)
+    assert not any("near twins" in text for text in found.summary["warnings"])
 
 
 def test_breast(cohorts):
     found = msfeat.run(cohorts / "breast/cancer_vs_control.csv")
-    assert found.auc >= 0.76
+    assert (found.verdict, found.auc >= 0.76) == ("signal", True)
     assert lists(found, 2661, 10)
     assert any("trimmed" in note for note in found.summary["notes"])
 
@@ -105,7 +107,13 @@ def test_maldiquant_recipe_matches_maldiquant(fiedler, tmp_path):
     ],
 )
 def test_other_cohorts(sheet, measure, least, cohorts):
-    assert msfeat.run(cohorts / sheet).summary[measure] >= least
+    found = msfeat.run(cohorts / sheet)
+    assert (found.verdict, found.summary[measure] >= least) == ("signal", True)
+
+
+def test_glycans_are_signal_within_their_plates(cohorts):
+    found = msfeat.run(cohorts / "glycans/train.csv", recipe=RECIPE)
+    assert (found.verdict, found.summary["adjusted_for"]) == ("signal", ["batch"])
 
 
 def test_species_was_measured_class_by_class_and_its_recipe_exempts_that(cohorts):
