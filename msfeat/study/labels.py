@@ -22,9 +22,11 @@ _CONTROL = re.compile(
 _CASE = re.compile(r"r|mrsa|vre|resistant|non.?susceptible|\w*\++", re.IGNORECASE)
 
 
-_UNAFFECTED = ("control", "healthy", "normal", "none")
 _GRADES = (
-    *_UNAFFECTED,
+    "control",
+    "healthy",
+    "normal",
+    "none",
     "benign",
     "early",
     "low",
@@ -67,14 +69,13 @@ def in_order(labels: Iterable[str]) -> list[str]:
 
 
 def are_stages(labels: Sequence[str]) -> bool:
-    """Whether three or more labels are plainly the steps of one scale, in their order, after one control at most.
+    """Whether three or more labels are plainly the steps of one scale, in their order. Bare digits may be codes.
 
-    Bare digits are not, since they may be codes. Nor is `normal` a control beside `low`: it lies in the middle.
+    Controls are no step: most markers jump from them to all the diseased, and classes find that more easily.
     """
-    names = [label.casefold() for label in labels]
-    if len(names) < 3 or list(labels) != in_order(labels) or {"normal", "low"} <= set(names):
+    if len(labels) < 3 or list(labels) != in_order(labels):
         return False
-    return any(all(re.fullmatch(scale, name) for name in names[names[0] in _UNAFFECTED :]) for scale in _SCALES)
+    return any(all(re.fullmatch(scale, label.casefold()) for label in labels) for scale in _SCALES)
 
 
 def class_members(labels: Sequence[str], asked: Sequence[str], merged: Members) -> dict[str, tuple[str, ...]]:

@@ -21,7 +21,6 @@ from msfeat.study.settings import StudySettings
 MAX_NUMERIC_CLASSES = 5
 # Past these shares, the subjects that have every covariate no longer stand for the study, or for their class.
 MAX_INCOMPLETE, MAX_INCOMPLETE_OF_CLASS = 0.25, 0.5
-_OR_STAGES = ' If they are steps of one scale, study.outcome = "stages" in a recipe finds a trend more easily.'
 
 Reasons = list[Exclusion | None]
 
@@ -82,7 +81,9 @@ def _outcome_kind(study: Study, labels: Sequence[str], s: StudySettings, notes: 
         require_no_units(labels)
     require_no_ids(study.rows)
     if not text:
-        notes.append(f"The {len(labels)} numeric labels were taken as classes." + _OR_STAGES * (len(labels) > 2))
+        notes.append(f"The {len(labels)} numeric labels were taken as classes.")
+    if s.outcome is None and len(labels) > 2 and (not text or are_stages(labels[1:])):
+        notes.append('If the classes are steps of one scale, study.outcome = "stages" in a recipe tests for a trend.')
     notes += [
         f'"{label}" is compared as a class. If these are no subjects, give them the `role` {role} in the sheet.'
         for label in labels

@@ -14,14 +14,14 @@ from msfeat.study.labels import are_stages, in_order
 @pytest.mark.parametrize(
     ("labels", "plainly"),
     [
-        (["healthy", "I", "IIa", "IIb", "IV", "V", "IX"], True),
-        (["Control", "Stage 1", "Stage 2"], True),
+        (["I", "IIa", "IIb", "IV", "V", "IX"], True),
+        (["Stage 0", "Stage 1", "Stage 2"], True),
         (["mild", "moderate", "severe"], True),
         (["low", "medium", "high"], True),
         (["group 2", "group 9", "group 10"], False),
         (["-1", "2", "10"], False),
         (["normal", "low", "high"], False),
-        (["control", "healthy", "I", "II"], False),
+        (["healthy", "I", "II", "III"], False),
         (["normal", "benign", "early", "late"], False),
         (["I", "II"], False),
     ],
