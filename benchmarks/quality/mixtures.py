@@ -16,7 +16,7 @@ from msfeat.io import write_mzml
 from msfeat.simulate import SimulationSettings, score_candidates, simulate_cohort
 from msfeat.simulate.truth import Truth
 
-MIXTURES = ((97, 3), (96, 10), (60, 60), (60, 50, 40, 24, 20, 6), (60, 140))
+MIXTURES = ((97, 3), (96, 10), (60, 60), (60, 50, 40, 24, 20, 6), (60, 140), (24, 136))
 ORGANISM = SimulationSettings(replicates=1, channels=10_000, proteins=80, markers=0, effect_sd=1.5)
 
 

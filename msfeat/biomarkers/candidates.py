@@ -38,6 +38,7 @@ class Evidence:
     replicate_cv: Floats
     reliability: Floats
     panel: Ints
+    parts: tuple["Part", ...] = ()
 
     @cached_property
     def effects(self) -> tuple[Effects, Ints]:
@@ -50,6 +51,15 @@ class Evidence:
         return effects, np.nan_to_num(np.abs(effects.estimate) / (effects.high - effects.low).clip(1e-12)).argmax(
             axis=0
         )
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """The evidence within one kind of spectrum, and the `molecules` whose test that is."""
+
+    name: str
+    molecules: Bools
+    evidence: Evidence
 
 
 def _main_effect(effects: Effects, target: Ints) -> list[Floats]:
@@ -103,7 +113,17 @@ def _flags(evidence: Evidence, selected: Bools) -> list[str]:
 
 
 def molecule_table(evidence: Evidence, coefficients: Columns) -> Columns:
-    """One row per molecule, by m/z. `coefficient` sums those of its features, in the model of its `class`."""
+    """One row per molecule, by m/z. One that was tested within a kind of spectrum has its effect there."""
+    table = _molecule_rows(evidence, coefficients) | {"tested_in": np.full(evidence.supported.size, "")}
+    paid = {name: table[name] for name in ("p_value", "q_value")}
+    for part in evidence.parts:
+        own = _molecule_rows(part.evidence, coefficients) | {"tested_in": np.array(part.name)}
+        table = {name: np.where(part.molecules, own[name], values) for name, values in table.items()}
+    return table | paid
+
+
+def _molecule_rows(evidence: Evidence, coefficients: Columns) -> Columns:
+    """`coefficient` sums those of a molecule's features, in the model of its `class`."""
     dictionary, tests, count = evidence.dictionary, evidence.tests, evidence.dictionary.main.size
     effects, target = evidence.effects
     change, low, high = _main_effect(effects, target)

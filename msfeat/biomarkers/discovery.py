@@ -68,7 +68,7 @@ def _null(largest: Floats, is_hit: Bools) -> Floats:
     return np.append(np.sort(largest[:, ~is_hit | (is_hit.mean() > MOST_HITS)], axis=None), np.inf)
 
 
-def _q_values(p: Floats) -> Floats:
+def q_values(p: Floats) -> Floats:
     alone, among_many = MARGINS
     return benjamini_hochberg(p, among_many + (alone - among_many) / np.arange(1, p.size + 1))
 
@@ -108,7 +108,7 @@ def discover(
     labellings = statistics(comparison, permutations, seed, workers)
     z = labellings[:, 0].astype(np.float64)
     largest = np.abs(labellings).max(axis=0)
-    is_hit = _q_values(_p_values(largest[0], np.sort(largest, axis=None))) <= SHADOW_Q
+    is_hit = q_values(_p_values(largest[0], np.sort(largest, axis=None))) <= SHADOW_Q
     null = _null(largest, is_hit)
     leaks = _leaks(design, contrasts, amounts, dictionary)
     own = [leaks.own_evidence(row, is_hit, change) for row, change in zip(z, np.abs(contrasts @ amounts), strict=True)]
@@ -117,7 +117,7 @@ def discover(
     p, plain_p = _p_values(statistic, null), _plain_p_values(plain, contrasts, comparison)
     if design.confounded:
         p = plain_p = np.ones(p.size)
-    q = _q_values(p)
+    q = q_values(p)
     source = sources[np.abs(z).argmax(axis=0), np.arange(p.size)]
     shadowed = (statistic < SHADOW_SHARE * np.abs(z).max(axis=0)) & (q > CLEAR_Q)
     return Discoveries(

@@ -137,9 +137,12 @@ def _listed_peaks(plan: Plan, amounts: Floats) -> Peaks:
     return Peaks(plan.mz, plan.mz - half_width, plan.mz + half_width, noise)
 
 
-def _anchors(amounts: Floats, peaks: Peaks, plan: Plan) -> Bools:
-    limit = -np.inf if plan.settings.table_scale == "log" else 2 * peaks.noise if peaks.readouts else 0.0
-    return anchors_of(amounts, limit) & (plan.settings.normalization == "median_ratio")
+def own_normalization(amounts: Floats, peaks: Peaks, plan: Plan) -> Normalization:
+    """The normalization to the usual amounts of these subjects x peaks."""
+    logged = plan.settings.table_scale == "log"
+    limit = -np.inf if logged else 2 * peaks.noise if peaks.readouts else 0.0
+    anchors = anchors_of(amounts, limit) & (plan.settings.normalization == "median_ratio")
+    return learn_normalization(amounts, anchors, logged)
 
 
 def learn_dictionary(
@@ -156,7 +159,7 @@ def learn_dictionary(
     require(peaks.mz.size > 0, "The spectra show no peak. Check the m/z range and preprocess.peak_widths.")
     amounts = peaks.amounts(signal)
     logged = plan.settings.table_scale == "log"
-    normalization = learn_normalization(amounts, _anchors(amounts, peaks, plan), logged)
+    normalization = own_normalization(amounts, peaks, plan)
     amounts = normalization.apply(amounts)[0]
     levels = amounts if logged else generalized_log(amounts, LOG_KNEE_SD * peaks.noise)
     height = np.abs(amounts.mean(axis=0))

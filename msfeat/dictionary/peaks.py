@@ -19,6 +19,8 @@ BORDER_STEP_WIDTHS = 3
 # No shape describes a real peak exactly. This share of the local height counts as noise.
 MISFIT = 0.02
 MEAN_APEX_SNR = 3.0
+# Subjects differ by at most this many times the noise within so many single spectra; the rest is peaks.
+MAX_SPREAD_RATIO, NOISE_SPECTRA = 1.5, 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,10 +61,12 @@ def _channel_noise(spectra: Floats, width: int) -> Floats:
     """The white-noise SD that would explain how subjects differ, at the scale of a peak, between peaks."""
     response = np.array([peak_response(row, width) for row in spectra])
     gain = np.linalg.norm(peak_response(np.eye(1, 8 * width + 1, 4 * width)[0], width))
+    single = np.mean([response_noise(row, width) for row in response[:NOISE_SPECTRA]], axis=0)
     if len(spectra) < 4:
-        return np.mean([response_noise(row, width) for row in response], axis=0) / gain
+        return single / gain
     spread = response.std(axis=0, ddof=1)
-    return above_zero(local_quantile(spread, 25 * width, 0.2), spread) / gain
+    # Among many organisms, some have a peak everywhere.
+    return np.minimum(above_zero(local_quantile(spread, 25 * width, 0.2), spread), MAX_SPREAD_RATIO * single) / gain
 
 
 def _borders(mean: Floats, width: int) -> Ints:

@@ -51,7 +51,7 @@ def _effect(view: View, row: TableRow) -> str:
     text += _with_interval(row, "log2_fold_change")
     if not view.logged and known(change):
         text += f", a factor of {number(2 ** abs(change))}"
-    text += f"{view.words.per_unit}."
+    text += view.words.per_unit + (f", within {kind}." if (kind := row.get("tested_in")) else ".")
     if known(row.get("adjusted_log2_fold_change")):
         adjusted = _with_interval(row, "adjusted_log2_fold_change")
         text += f" The evidence comes from allowing for variation that molecules share; the effect is then {adjusted}."

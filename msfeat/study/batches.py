@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
-from msfeat.arrays import Floats, Ints, first_codes, group_means
+from msfeat.arrays import Bools, Floats, Ints, codes, first_codes, group_means
 from msfeat.study.nuisances import Nuisance
 
 # Neighbouring acquisition dates are joined until they hold this many subjects.
@@ -41,6 +42,10 @@ class Batches:
 
     names: Sequence[str]
     subject: Ints
+
+    def select(self, subjects: Bools) -> "Batches":
+        rows = subjects[self.subject]
+        return Batches(list(compress(self.names, rows)), codes(self.subject[rows]))
 
     @cached_property
     def batch(self) -> Ints:

@@ -37,6 +37,7 @@ from msfeat.workflow.stages.selection import Selection
 from msfeat.workflow.stages.suspects import run_order
 from msfeat.workflow.stages.target_tests import compare_targets
 from msfeat.workflow.stages.targets import measure_targets
+from msfeat.workflow.stages.within_kinds import kind_notes, with_kinds
 
 MOST = 0.5
 
@@ -49,10 +50,11 @@ def _warnings(background: Finding, verdict: Verdict, evidence: Evidence) -> list
             "set of molecules that move alike, so one that seems to fall may only have risen less."
         )
         notes.append(warn("markers", "most change", text))
-    if evidence.supported.any() and verdict.kind == "no_signal":
+    within_kinds = np.any([part.molecules for part in evidence.parts], axis=0)
+    if (evidence.supported & ~within_kinds).any() and verdict.kind == "no_signal":
         text = "Some molecules are supported although the classifier finds no signal; treat them with care."
         notes.append(warn("markers", "markers without signal", text))
-    return notes
+    return [*notes, *kind_notes(evidence)]
 
 
 def _provenance(study: Study, cohort: Cohort) -> Provenance:
@@ -77,6 +79,7 @@ def analyse(selection: Selection, measured: Measured, workers: Workers) -> tuple
     verdict = layout.verdict or permutation_verdict(design, classifier.test.p_value)
     performance = assess(classifier, cohort, layout, recipe, workers)
     evidence = gather_evidence(measured, layout, classifier, recipe, workers)
+    evidence = with_kinds(evidence, measured, layout, recipe, workers)
     background = check_background(measured, classifier, evidence, (recipe.seed, AUDIT), workers)
     batches, paired = int(layout.batches.batch.max()) + 1, design.pair is not None
     markers = list_markers(evidence, measured, classifier, recipe)
@@ -97,7 +100,7 @@ def analyse(selection: Selection, measured: Measured, workers: Workers) -> tuple
         verdict=verdict,
         performance=performance,
         markers=replace(markers, calibrants=calibrated.table),
-        overview=overview(measured, design, selection.left_out),
+        overview=overview(measured, layout, selection.left_out),
         findings=(*layout.findings, background),
         notes=(
             *layout.notes,

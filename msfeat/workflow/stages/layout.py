@@ -18,6 +18,7 @@ from msfeat.study.nuisances import Nuisance
 from msfeat.validation.audit import Audit, Suspect, audit
 from msfeat.validation.findings import Finding, Verdict
 from msfeat.validation.verdict import design_verdict
+from msfeat.workflow.stages.kinds import KIND, Kinds, kinds_of
 from msfeat.workflow.stages.measure import Measured
 from msfeat.workflow.stages.selection import Selection
 from msfeat.workflow.stages.shape import SHAPES
@@ -26,7 +27,7 @@ from msfeat.workflow.stages.suspects import MISSING_PEAKS, groupings, main_group
 MIN_SUBJECTS = 4
 # Their absence is reported, because a check that could not be made clears nothing.
 EXPECTED = ("batch", "date", "run order")
-MEASURED = ("instrument", "pair", "peak width", "point spacing", MISSING_PEAKS, "kind of spectrum", *SHAPES)
+MEASURED = ("instrument", "pair", "peak width", "point spacing", MISSING_PEAKS, KIND, *SHAPES)
 EXCLUDED_SHARE = "excluded share"
 
 
@@ -46,6 +47,7 @@ class Layout:
     main: str
     leaning: tuple[str, ...]
     values: dict[str, Floats]
+    kinds: Kinds
 
     @property
     def removed(self) -> Batches:
@@ -109,7 +111,8 @@ def lay_out(selection: Selection, measured: Measured, outcome: Outcome | None = 
     suits = selection.recipe.model.method != "spa" or "hinge" in design.outcome.losses
     require(suits, f"{study.source}: SPA needs classes as the outcome.")
     covariates = covariate_columns(study, rows, s.covariates)
-    found = suspects(measured, design, groups, covariates)
+    kinds = kinds_of(measured)
+    found = suspects(measured, design, groups, covariates, kinds)
     levels = batches.corrected_means(measured.dictionary.levels(measured.amounts[cohort.kept]))
     audited = audit(design, found, levels, _exempt(s.exempt, found, study.source))
     findings = audited.findings + _exclusions(cohort, design.outcome)
@@ -128,4 +131,5 @@ def lay_out(selection: Selection, measured: Measured, outcome: Outcome | None = 
         main,
         audited.leaning,
         {one.nuisance.name: one.values for one in found if one.values is not None},
+        kinds,
     )

@@ -4,7 +4,7 @@ import numpy as np
 
 from msfeat.arrays import Floats, Ints, group_means
 from msfeat.biomarkers.association import compare
-from msfeat.dictionary.dictionary import generalized_log
+from msfeat.dictionary.dictionary import Dictionary, generalized_log
 from msfeat.study.design import Design
 from msfeat.workflow.stages.measure import Measured
 
@@ -12,11 +12,15 @@ from msfeat.workflow.stages.measure import Measured
 LEAST_SHARE = 1e-3
 
 
+def undiluted(amounts: Floats, log_scale: Floats, dictionary: Dictionary) -> Floats:
+    """Spectra x peaks, without each spectrum's `log_scale`."""
+    return amounts - log_scale[:, None] if dictionary.logged else amounts * np.exp(-log_scale[:, None])
+
+
 def undiluted_amounts(measured: Measured, log_scale: Floats) -> Floats:
     """The used spectra x peaks, without each subject's `log_scale`."""
     kept = measured.cohort.kept
-    amounts, excess = measured.amounts[kept], log_scale[measured.cohort.subject[kept], None]
-    return amounts - excess if measured.dictionary.logged else amounts * np.exp(-excess)
+    return undiluted(measured.amounts[kept], log_scale[measured.cohort.subject[kept]], measured.dictionary)
 
 
 def _knee(measured: Measured, mz: Floats) -> Floats:

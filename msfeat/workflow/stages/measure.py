@@ -9,10 +9,9 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from msfeat.arrays import Floats, Ints, group_means
+from msfeat.arrays import Floats, group_means
 from msfeat.dictionary.cohort import cohort_dictionary, measure_cohort
 from msfeat.dictionary.dictionary import Dictionary
-from msfeat.dictionary.kinds import find_kinds
 from msfeat.dictionary.normalize import Normalization
 from msfeat.errors import InputError
 from msfeat.io.output.folder import CACHE
@@ -39,14 +38,6 @@ class Measured:
     @cached_property
     def subject_amounts(self) -> Floats:
         return group_means(self.amounts, self.cohort.subject)
-
-    @cached_property
-    def kinds(self) -> Ints:
-        """Each subject's kind of spectrum. Logarithms, and amounts that are taken as they are, have no common scale."""
-        dictionary = self.dictionary
-        if dictionary.logged or self.cohort.plan.settings.normalization == "none":
-            return np.zeros(len(self.cohort.subjects), int)
-        return find_kinds(dictionary.pool(self.subject_amounts), dictionary.noise)
 
     def normalized(self, normalization: Normalization) -> "Measured":
         """With a further normalization, which takes the place of the dictionary's."""

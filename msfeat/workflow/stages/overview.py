@@ -10,10 +10,10 @@ from msfeat.preprocess.cohort import Cohort, spread
 from msfeat.preprocess.filters import stabilize, unstabilize
 from msfeat.preprocess.plan import ProfilePlan
 from msfeat.saved.analysis import Gel, Overview
-from msfeat.study.design import Design
 from msfeat.study.rows import Row
 from msfeat.tables import Columns, as_columns, from_rows
 from msfeat.workflow.stages.components import two_components
+from msfeat.workflow.stages.layout import Layout
 from msfeat.workflow.stages.mean_spectra import mean_spectra
 from msfeat.workflow.stages.measure import Measured, qc_table
 from msfeat.workflow.stages.suspects import run_order
@@ -45,8 +45,10 @@ def _example(cohort: Cohort, mz: Floats) -> Columns:
     }
 
 
-def overview(measured: Measured, design: Design, left_out: Sequence[tuple[Row, Exclusion]]) -> Overview:
-    cohort, qc = measured.cohort, qc_table(measured.cohort, left_out)
+def overview(measured: Measured, layout: Layout, left_out: Sequence[tuple[Row, Exclusion]]) -> Overview:
+    cohort, design, qc = measured.cohort, layout.design, qc_table(measured.cohort, left_out)
+    kinds = dict(zip(cohort.subjects, np.array(layout.kinds.names)[layout.kinds.kind].tolist(), strict=True))
+    qc["kind"] = np.array([kinds.get(subject, "") for subject in qc["subject"].tolist()])
     mz = measured.dictionary.corrected(cohort.plan.mz)
     group, names = design.outcome.groups(design.y)
     placed, variance = two_components(measured.dictionary.levels(measured.subject_amounts))

@@ -18,6 +18,7 @@ from msfeat.study.design import Design
 from msfeat.study.nuisances import Nuisance
 from msfeat.validation.audit import Suspect
 from msfeat.workflow.stages.absences import share_at_limit, telling_peaks
+from msfeat.workflow.stages.kinds import KIND, Kinds
 from msfeat.workflow.stages.measure import Measured
 from msfeat.workflow.stages.shape import peak_shapes
 
@@ -36,7 +37,7 @@ MATERIAL_WIDTH, MATERIAL_SPACING, MATERIAL_INTENSITY = 0.01, 0.02, 0.03
 MATERIAL_SHAPE_PERCENT, MATERIAL_SHIFT_PPM, MATERIAL_REPLICATES = 1.0, 20.0, 0.25
 # A covariate that correlates less than this with its own normal scores is skewed, and may act through either.
 SKEWED, MIN_DISTINCT = 0.97, 10
-# Groupings are crossed if their cells then hold this many spectra. So many also make a kind of spectrum.
+# Groupings are crossed if their cells then hold this many spectra.
 CELL_SPECTRA = 10
 MISSING_PEAKS, INTENSITY = "share of missing peaks", "total intensity"
 MASS_BIAS, MATERIAL_BIAS_PERCENT = "bias towards heavy ions", 3.0
@@ -184,12 +185,11 @@ def _grouped(name: str, groups: dict[str, Batches]) -> Suspect:
 
 
 def suspects(
-    measured: Measured, design: Design, groups: dict[str, Batches], covariates: dict[str, Floats]
+    measured: Measured, design: Design, groups: dict[str, Batches], covariates: dict[str, Floats], kinds: Kinds
 ) -> list[Suspect]:
     named = {name.casefold() for name in covariates} - {main_grouping(groups)}
     found = [_grouped(name, groups) for name in groups if name not in named]
     found += [_covariate(name, columns) for name, columns in covariates.items()]
-    kinds = _batches(measured.cohort, [str(record.group) for record in measured.cohort.records])
-    if np.sum(np.bincount(kinds.batch) >= CELL_SPECTRA) > 1:
-        found.append(Suspect(kinds.nuisance("kind of spectrum", ""), "if affordable"))
+    if kinds.are_a_nuisance(design):
+        found.append(Suspect(Nuisance(KIND, np.zeros((len(design), 0)), kinds.kind), "if affordable"))
     return [*found, *_numbers(measured, design)]
