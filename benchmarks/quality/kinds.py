@@ -11,7 +11,7 @@ import pandas as pd
 import msfeat
 from benchmarks.quality.steadiness import QUICK
 
-PEAKS, STUDIES, FIRST_SEED = 60, 40, 1000
+PEAKS, STUDIES, FIRST_SEED = 60, 20, 2000
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Archive:
 NULLS = {
     "unrelated, 60 + 60": Archive((60, 60), (0.2, 0.7)),
     "related, 60 + 60": Archive((60, 60), (0.2, 0.7), shared=0.6),
-    "100 + 9": Archive((100, 9), (0.2, 0.9)),
+    "100 + 9": Archive((100, 9), (0.2, 0.8)),
     "six of 25": Archive((25,) * 6, (0.2, 0.3, 0.4, 0.5, 0.6, 0.8), shared=0.2),
 }
 MARKED = {

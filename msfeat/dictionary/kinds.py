@@ -13,7 +13,7 @@ MAIN_MOLECULES, MAIN_NOISE_SD = 30, 8.0
 LACKING_SHARE = 0.1
 # Two are unlike if each lacks so many. Single spectra also lose peaks by chance, so only means are held to this.
 UNLIKE_MOLECULES = 5
-MIN_SUBJECTS, MAX_KINDS = 3, 300
+MIN_SUBJECTS, MAX_KINDS = 2, 300
 # The kinds are learned from about this many subjects.
 LEARNED_FROM = 5000
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from msfeat.arrays import Ints, first_codes
-from msfeat.dictionary.kinds import find_kinds
 from msfeat.study.design import Design
 from msfeat.workflow.stages.measure import Measured
 
@@ -34,15 +33,12 @@ class Kinds:
 
 
 def kinds_of(measured: Measured) -> Kinds:
-    cohort, dictionary = measured.cohort, measured.dictionary
+    cohort = measured.cohort
     for column in filter(ORGANISM_HEADER.fullmatch, cohort.rows[0].other):
         cells = {row.subject: " ".join(row.other[column].split()) for row in cohort.rows if row.other[column].strip()}
         names = [cells.get(subject, "") for subject in cohort.subjects]
         kind = first_codes(name.casefold() for name in names)
         if kind.any():
             return Kinds(kind, tuple(names[at] or f"no {column}" for at in np.unique(kind, return_index=True)[1]))
-    # Logarithms, and amounts that are taken as they are, have no common scale.
-    if dictionary.logged or cohort.plan.settings.normalization == "none":
-        return Kinds(np.zeros(len(cohort.subjects), int), ("kind 1",))
-    kind = find_kinds(dictionary.pool(measured.subject_amounts), dictionary.noise)
+    kind = measured.kinds
     return Kinds(kind, tuple(f"kind {number + 1}" for number in range(kind.max() + 1)))

@@ -4,14 +4,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from msfeat.arrays import Floats, group_means
+from msfeat.arrays import Floats, Ints, group_means
 from msfeat.dictionary.cohort import cohort_dictionary, measure_cohort
-from msfeat.dictionary.dictionary import Dictionary
+from msfeat.dictionary.dictionary import Dictionary, has_kinds
+from msfeat.dictionary.kinds import find_kinds
 from msfeat.dictionary.normalize import Normalization
 from msfeat.errors import InputError
 from msfeat.io.output.folder import CACHE
@@ -39,6 +41,13 @@ class Measured:
     def subject_amounts(self) -> Floats:
         return group_means(self.amounts, self.cohort.subject)
 
+    @cached_property
+    def kinds(self) -> Ints:
+        """Each subject's kind of spectrum."""
+        if not has_kinds(self.cohort.plan):
+            return np.zeros(len(self.cohort.subjects), int)
+        return find_kinds(self.dictionary.pool(self.subject_amounts), self.dictionary.noise)
+
     def normalized(self, normalization: Normalization) -> "Measured":
         """With a further normalization, which takes the place of the dictionary's."""
         amounts, scale = normalization.apply(self.amounts)
@@ -49,6 +58,11 @@ class Measured:
         rows, records = self.cohort.rows, self.cohort.records
         used = [i for i in np.flatnonzero(self.cohort.kept).tolist() if rows[i].role == "sample"]
         levels = self.dictionary.levels(self.amounts[used])
+        # Isolates of a rare species are not replicates for being alike. A kind of one outcome may well be.
+        kind = self.kinds[self.cohort.subject[used]]
+        for one in range(kind.max(initial=0) + 1) if kind.any() else ():
+            if len({outcome_of(rows[i]) for i in compress(used, kind == one)}) > 1:
+                levels[kind == one] -= levels[kind == one].mean(axis=0)
         return [rows[i] for i in used], levels, [records[i].acquired[:10] for i in used]
 
 
