@@ -68,6 +68,7 @@ def test_a_calibrated_run_reports_true_masses_and_tests_its_targets(sheet, tmp_p
     assert table["log2_fold_change_low"][0] < np.log2(3) < table["log2_fold_change_high"][0]
     assert table["auc"][0] == 1
     page = (tmp_path / "run" / "report.html").read_text(encoding="utf-8")
+    assert "fitted to 6 of the 6 listed calibrant ions" in page
     assert page.count("&lt;i&gt;ion 0") == 2
 
 
