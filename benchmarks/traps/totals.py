@@ -2,11 +2,13 @@
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binom
+from scipy.stats import binom, t
 
 MAX_SIGNAL, MAX_SUPPORTED, MAX_FALSE_SHARE, LEAST_FOUND = 0.05, 0.1, 0.1, 0.8
 # A kind that just meets an aim is flagged this often, so of thirty kinds about one will be. Try it on fresh seeds.
-CHANCE, STANDARD_ERRORS = 0.025, 2
+CHANCE = 0.025
+# Fewer studies with markers do not show how much they vary.
+MIN_MARKED = 5
 
 
 def _sides(rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
@@ -34,11 +36,12 @@ def missed_aims(rows: pd.DataFrame) -> list[str]:
     """The aims that these studies miss beyond sampling error."""
     (null, overlap, independent), own = _sides(rows), summary(rows)
     found_error = np.hypot(overlap.found.sem(), LEAST_FOUND * independent.found.sem())
+    errors = t.isf(CHANCE, len(overlap) - 1) if len(overlap) >= MIN_MARKED else np.nan
     missed = {
         "signal": binom.sf(own["signal"] - 1, len(null), MAX_SIGNAL) < CHANCE,
         "supported": binom.sf(own["supported"] - 1, len(null), MAX_SUPPORTED) < CHANCE,
-        "found": own["found"] + STANDARD_ERRORS * found_error < LEAST_FOUND * own["if independent"],
-        "false share": own["false share"] - STANDARD_ERRORS * overlap.share.sem() > MAX_FALSE_SHARE,
+        "found": own["found"] + errors * found_error < LEAST_FOUND * own["if independent"],
+        "false share": own["false share"] - errors * overlap.share.sem() > MAX_FALSE_SHARE,
     }
     return [aim for aim, beyond in missed.items() if beyond]
 
