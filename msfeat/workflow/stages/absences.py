@@ -20,8 +20,6 @@ FOREIGN_SHARE = 0.9
 LOWEST_SHARE, LIMIT_QUANTILE = 0.02, 0.9
 # A peak that is mostly absent and yet this many times above the usual limit comes and goes for reasons of its own.
 MAX_RARE_LIMIT = 2.0
-# So few of each outcome's subjects are drawn in as outliers by the tests.
-STRAY_SHARE = 0.1
 
 
 def _groups(measured: Measured, design: Design) -> tuple[Floats, Ints]:
@@ -76,16 +74,12 @@ def _limits(amounts: Floats) -> Floats:
     return np.where(absent < 0.5, own, rare) * (absent > 0)
 
 
-def raised_to(floor: Floats, measured: Measured, design: Design) -> Measured:
-    """No amount below its peak's floor. A peak that hardly ever exceeds it has no spread to be tested against."""
-    normalization, group = measured.dictionary.normalization, design.outcome.groups(design.y)[0]
+def raised_to(floor: Floats, measured: Measured) -> Measured:
+    """No amount below its peak's floor. Models in format 1 have no such normalization."""
+    normalization = measured.dictionary.normalization
     if not isinstance(normalization, Normalization):
         return measured
-    raised = measured.normalized(replace(normalization, floor=floor))
-    above = group_means(group_means(raised.amounts > floor, measured.cohort.subject) > 0, group)[np.unique(group)]
-    floor = np.where(above.max(axis=0) > STRAY_SHARE, floor, raised.amounts.max(axis=0))
-    dictionary = replace(raised.dictionary, normalization=replace(normalization, floor=floor))
-    return replace(raised, dictionary=dictionary, amounts=np.maximum(raised.amounts, floor))
+    return measured.normalized(replace(normalization, floor=floor))
 
 
 def at_common_limit(measured: Measured, design: Design) -> Measured:
@@ -96,7 +90,7 @@ def at_common_limit(measured: Measured, design: Design) -> Measured:
     amounts, group = _groups(measured, design)
     if np.nanmin(amounts) == np.nanmax(amounts):
         return measured
-    return raised_to(np.max([_limits(amounts[group == g]) for g in np.unique(group)], axis=0), measured, design)
+    return raised_to(np.max([_limits(amounts[group == g]) for g in np.unique(group)], axis=0), measured)
 
 
 def share_at_limit(measured: Measured, design: Design, peaks: Bools) -> Floats | None:

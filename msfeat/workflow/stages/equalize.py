@@ -52,7 +52,7 @@ def _without_saturation(measured: Measured, layout: Layout) -> Measured:
     return _better(measured, trend, layout) if 0 < behind @ stronger < stronger @ stronger else measured
 
 
-def _without_flanks(measured: Measured, layout: Layout) -> Measured:
+def _without_flanks(measured: Measured) -> Measured:
     """A peak changes its shape as it flattens, so what lies low on its flanks is under the limit of detection."""
     dictionary, peaks, height = measured.dictionary, measured.dictionary.peaks, measured.dictionary.height
     if dictionary.logged or not peaks.readouts:
@@ -60,11 +60,11 @@ def _without_flanks(measured: Measured, layout: Layout) -> Measured:
     near = np.abs(peaks.mz[:, None] - peaks.mz) < FLANK_WIDTHS * peaks.width_da
     limit = FLANK_SHARE * np.max(near * height, axis=1)
     hidden = (height < limit) & np.isin(np.arange(height.size), dictionary.main)
-    return raised_to(np.where(hidden, limit, -height.max()), measured, layout.design) if hidden.any() else measured
+    return raised_to(np.where(hidden, limit, -height.max()), measured) if hidden.any() else measured
 
 
 def with_common_limit(measured: Measured, layout: Layout) -> Measured:
     """The outcomes made alike at both ends of the detector's range: where peaks go unseen, and where they flatten."""
     if MISSING_PEAKS in layout.leaning:
         measured = at_common_limit(measured, layout.design)
-    return _without_saturation(_without_flanks(measured, layout), layout) if INTENSITY in layout.leaning else measured
+    return _without_saturation(_without_flanks(measured), layout) if INTENSITY in layout.leaning else measured
