@@ -13,6 +13,8 @@ from msfeat.preprocess.cohort import Cohort
 
 # More subjects than this sharpen the dictionary no further, but every group of unlike spectra sends a few.
 DICTIONARY_SUBJECTS, GROUP_SUBJECTS = 200, 8
+# More amounts than this are kept in single precision, as the spectra are.
+DOUBLE_CELLS = 2**22
 
 
 def _chosen(cohort: Cohort, unit: Ints) -> list[int]:
@@ -47,5 +49,8 @@ def cohort_dictionary(cohort: Cohort, workers: Workers, peaks: Peaks | None = No
 
 def measure_cohort(cohort: Cohort, dictionary: Dictionary) -> tuple[Floats, Floats]:
     """`Dictionary.measure` for every spectrum of a cohort."""
-    amounts, scales = zip(*(dictionary.measure(block) for _, block in cohort.store.blocks("signal")), strict=True)
-    return np.concatenate(amounts), np.concatenate(scales)
+    shape = len(cohort.rows), dictionary.height.size
+    amounts, scales = np.empty(shape, np.float32 if shape[0] * shape[1] > DOUBLE_CELLS else float), np.empty(shape[0])
+    for rows, block in cohort.store.blocks("signal"):
+        amounts[rows], scales[rows] = dictionary.measure(block)
+    return amounts, scales

@@ -70,11 +70,6 @@ class Workers:
         grown = TASKS_PER_THREAD * self.executor.threads() if isinstance(self.executor, Cluster) else 0
         return max(self.width, grown)
 
-    @contextmanager
-    def in_processes(self) -> Iterator["Workers"]:
-        self.prepare("msfeat.workflow.predict", MAX_PROCESSES)
-        yield self.processes
-
     @property
     def processes(self) -> "Workers":
         """For tasks made of many short Python steps. Only processes that were told to `prepare` take part."""

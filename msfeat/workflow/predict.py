@@ -17,6 +17,7 @@ from msfeat.outcomes.measures import Uncertainty, flat_measures
 from msfeat.parallel.workers import Progress, Workers, open_workers
 from msfeat.preprocess import qc
 from msfeat.preprocess.blocks import Record, Source, in_blocks, process_block
+from msfeat.preprocess.cache import for_spectra
 from msfeat.saved import storage
 from msfeat.saved.analysis import Analysis
 from msfeat.saved.predictor import Predictor
@@ -125,8 +126,8 @@ def predict_with(
     """
     study, trained = _study(inputs, model), training_ids(discovery, other_people)
     model, study = (panel and as_assay(model, study)) or (model, study)
-    with workers.in_processes() as processes:
-        parts = list(processes.map(partial(_measure, model), in_blocks(sources_for(model, study)), "Scoring spectra"))
+    processes = for_spectra(workers, study, __name__)
+    parts = list(processes.map(partial(_measure, model), in_blocks(sources_for(model, study)), "Scoring spectra"))
     rows, records = study.rows, [record for part in parts for record in part[0]]
     require(not all(record.error for record in records), "\n".join(record.error for record in records))
     failures = [qc.failure(record, model.plan, row.exclude) for row, record in zip(rows, records, strict=True)]

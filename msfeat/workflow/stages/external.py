@@ -16,7 +16,7 @@ from msfeat.notes import Exclusion, Note, as_notes, warn
 from msfeat.parallel.workers import Workers
 from msfeat.preprocess import qc
 from msfeat.preprocess.blocks import Record, try_read
-from msfeat.preprocess.cache import Cache
+from msfeat.preprocess.cache import Cache, for_spectra
 from msfeat.preprocess.cohort import Cohort
 from msfeat.recipe import Recipe
 from msfeat.saved.analysis import Analysis
@@ -110,9 +110,9 @@ def measure_external(
     workers: Workers,
 ) -> External:
     """`trained` are the IDs of the training subjects. Undeclared replicates are joined as in a run."""
-    with workers.in_processes() as processes:
-        cache = Cache(sources_for(model, study), [(str(row.number), "") for row in study.rows], folder, processes)
-        records = list(cache.records(model.plan))
+    identities = [(str(row.number), "") for row in study.rows]
+    cache = Cache(sources_for(model, study), identities, folder, for_spectra(workers, study))
+    records = list(cache.records(model.plan))
     forget_plates()
     if not recipe.study.skip_unreadable:
         _require_readable(study, records)

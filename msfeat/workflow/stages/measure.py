@@ -39,7 +39,7 @@ class Measured:
 
     @cached_property
     def subject_amounts(self) -> Floats:
-        return group_means(self.amounts, self.cohort.subject)
+        return group_means(self.amounts, self.cohort.subject).astype(self.amounts.dtype, copy=False)
 
     @cached_property
     def kinds(self) -> Ints:
