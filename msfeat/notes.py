@@ -23,6 +23,7 @@ Concern = Literal[
     "replicates unclear",
     "duplicates",
     "kept",
+    "kinds",
     "many excluded",
     "excluded",
     "range lost",

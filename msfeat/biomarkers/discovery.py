@@ -23,6 +23,8 @@ MOST_HITS = 0.5
 SHADOW_SHARE, CLEAR_Q = 0.8, 0.02
 # Adjustment makes the evidence if the plain statistic is less than this share of the final one.
 PLAIN_SHARE = 0.8
+# Among thousands of subjects, what normalization and the baseline pass on from real markers is significant too.
+LEAST_CHANGE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +82,14 @@ def _plain_p_values(plain: Floats, contrasts: Floats, comparison: Comparison) ->
     return (2 * stdtr(freedom, -np.abs(plain)).min(axis=0) * len(plain)).clip(max=1)
 
 
+def _may_matter(plain: Floats, comparison: Comparison) -> Bools:
+    """Targets x molecules: whether the 95% interval of the relative change reaches `LEAST_CHANGE`."""
+    design = comparison.design
+    lengths = np.linalg.norm(design.matched.cleared(design.targets.T), axis=0) / design.outcome.effect_unit(design.y)
+    precision = np.sqrt(max(comparison.freedom, 1)) * comparison.dilution * lengths[:, None]
+    return np.abs(plain) + 2 > LEAST_CHANGE * precision
+
+
 def _leaks(design: Design, contrasts: Floats, amounts: Floats, dictionary: Dictionary) -> Leaks:
     scatter = np.empty(amounts.shape)
     for columns in row_blocks(amounts.shape[1], amounts.size):
@@ -113,13 +123,14 @@ def discover(
     leaks = _leaks(design, contrasts, amounts, dictionary)
     own = [leaks.own_evidence(row, is_hit, change) for row, change in zip(z, np.abs(contrasts @ amounts), strict=True)]
     evidence, sources = (np.array(part) for part in zip(*own, strict=True))
-    statistic, plain = evidence.max(axis=0), comparison.both_z(contrasts)[0].astype(np.float64)
+    plain = comparison.both_z(contrasts)[0].astype(np.float64)
+    statistic = np.max(evidence * (dictionary.logged | _may_matter(plain, comparison)), axis=0)
     p, plain_p = _p_values(statistic, null), _plain_p_values(plain, contrasts, comparison)
     if design.confounded:
         p = plain_p = np.ones(p.size)
     q = q_values(p)
     source = sources[np.abs(z).argmax(axis=0), np.arange(p.size)]
-    shadowed = (statistic < SHADOW_SHARE * np.abs(z).max(axis=0)) & (q > CLEAR_Q)
+    shadowed = (evidence.max(axis=0) < SHADOW_SHARE * np.abs(z).max(axis=0)) & (q > CLEAR_Q)
     return Discoveries(
         statistic=statistic,
         p_value=p,

@@ -158,6 +158,14 @@ ADVICE: dict[Concern | Topic, Advice] = {
         "Check these spectra against the sample list.",
         "qc",
     ),
+    "kinds": Advice(
+        "check",
+        "The outcomes hold different kinds of spectra",
+        "That is as it should be if you compare organisms. Otherwise a marker may mark the kind and not the outcome: "
+        "too little would be left to compare within kinds.",
+        "See in the column “kind” of qc.csv whose these are, and whether they were prepared differently.",
+        "audit",
+    ),
     "kept": Advice(
         "check",
         "Spectra that failed quality control were kept",

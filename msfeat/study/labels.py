@@ -69,10 +69,7 @@ def in_order(labels: Iterable[str]) -> list[str]:
 
 
 def are_stages(labels: Sequence[str]) -> bool:
-    """Whether three or more labels are plainly the steps of one scale, in their order. Bare digits may be codes.
-
-    Controls are no step: most markers jump from them to all the diseased, and classes find that more easily.
-    """
+    """Whether three or more labels are plainly the steps of one scale, in their order. Bare digits may be codes."""
     if len(labels) < 3 or list(labels) != in_order(labels):
         return False
     return any(all(re.fullmatch(scale, label.casefold()) for label in labels) for scale in _SCALES)

@@ -62,13 +62,10 @@ def _outcome_kind(study: Study, labels: Sequence[str], s: StudySettings, notes: 
         require(s.positive is None and not s.classes, "a survival outcome has no classes; --where chooses rows.")
         notes.append("The outcome is the time to an event, from the columns `time` and `event`.")
         return replace(s, outcome="survival")
-    if s.outcome == "stages" or (s.outcome is None and are_stages(labels)):
+    if s.outcome == "stages":
         require(s.positive is None, "--positive needs two classes. Choose or merge them with --classes.")
-        notes.append(
-            f"The labels are stages in the order {', '.join(labels)}, so molecules are tested for a trend. To seek "
-            'those that mark one stage alone, set study.outcome = "classes" in a recipe.'
-        )
-        return replace(s, outcome="stages")
+        notes.append(f"The stages are in the order {', '.join(labels)}, and molecules are tested for a trend.")
+        return s
     text = [label for label in labels if to_number(label, ".") is None]
     many_numbers = len(labels) - len(text) > MAX_NUMERIC_CLASSES
     if s.outcome == "continuous" or (many_numbers and s.outcome is None):
@@ -82,7 +79,7 @@ def _outcome_kind(study: Study, labels: Sequence[str], s: StudySettings, notes: 
     require_no_ids(study.rows)
     if not text:
         notes.append(f"The {len(labels)} numeric labels were taken as classes.")
-    if s.outcome is None and len(labels) > 2 and (not text or are_stages(labels[1:])):
+    if s.outcome is None and len(labels) > 2 and (not text or are_stages(labels) or are_stages(labels[1:])):
         notes.append('If the classes are steps of one scale, study.outcome = "stages" in a recipe tests for a trend.')
     notes += [
         f'"{label}" is compared as a class. If these are no subjects, give them the `role` {role} in the sheet.'

@@ -20,6 +20,8 @@ CHANCE = 0.05
 MIN_TESTS = 3
 # A nuisance that visibly moves the spectra is adjusted for on weaker evidence, but condemns no study on that.
 LEANING_P = 0.1
+# Nor is a study taken to the edge of refusal on it: this many times the least that will do must be left.
+LEANING_SURPLUS = 1.25
 # Drift gets a knot for at least this many subjects. Its tie to the outcome is tested with one for so many of a class.
 SUBJECTS_PER_KNOT, MAX_KNOTS = 4, 65
 # What 8 against 8 are worth.
@@ -181,14 +183,23 @@ class _Tested:
         return Finding(name, "warning" if self.follows else "clear", text, self.p)
 
 
-def _test(design: Design, given: Adjustment, suspects: Sequence[Suspect]) -> list[_Tested]:
+def _test(design: Design, given: Adjustment, suspects: Sequence[Suspect], exempt: Collection[str]) -> list[_Tested]:
+    """One that follows the outcome must still do so given those that follow it more closely."""
     p = [association_p(design, design.matched if one.counts == "always" else given, one) for one in suspects]
     tested = sum(one.counts == "if it follows" and np.isfinite(own) for one, own in zip(suspects, p, strict=True))
-    level, material = CHANCE / max(tested, MIN_TESTS), [_means(design, one)[0] for one in suspects]
-    return [
-        _Tested(one, own, matters and own <= LEANING_P, matters and own <= float(level))
+    level, material = float(CHANCE / max(tested, MIN_TESTS)), [_means(design, one)[0] for one in suspects]
+    tests = [
+        _Tested(one, own, matters and own <= LEANING_P, matters and own <= level)
         for one, own, matters in zip(suspects, p, material, strict=True)
     ]
+    for at in np.argsort(p, kind="stable").tolist():
+        one = suspects[at]
+        if tests[at].follows and one.counts == "if it follows" and one.rest is None and one.nuisance.name not in exempt:
+            if (further := association_p(design, given, one)) > level:
+                tests[at] = replace(tests[at], p=further, follows=False)
+            else:
+                given = given.plus(one.nuisance)
+    return tests
 
 
 def _counted(tests: Sequence[_Tested], levels: Floats, given: Adjustment) -> tuple[list[Nuisance], list[Nuisance]]:
@@ -213,15 +224,17 @@ def audit(design: Design, suspects: Sequence[Suspect], levels: Floats, exempt: C
     `levels` are subjects x molecules, and show what each nuisance does to the spectra.
     """
     given = design.matched.plus(*(one.nuisance for one in suspects if one.counts == "always")).without(exempt)
-    tests = _test(design, given, suspects)
+    tests = _test(design, given, suspects, exempt)
     due, optional = _counted(tests, levels, given.plus(Nuisance("outcome", design.targets.T)))
     adjusted = replace(design, nuisances=tuple(one for one in due if one.name not in exempt))
     if culprits := _culprits(adjusted):
         # Others may hide behind them, and the advice to exempt must name those too.
         names = {culprit.name for culprit in culprits}
         culprits += audit(design, suspects, levels, {*exempt, *names}).culprits if names - {"pair", *exempt} else ()
+    wanted = {one.nuisance.name for one in suspects if one.counts == "if affordable"}
     for nuisance in optional:
-        affordable = not culprits and _surpluses(design, adjusted.matched.plus(nuisance)).min() >= 1
+        needed = 1 if nuisance.name in wanted else LEANING_SURPLUS
+        affordable = not culprits and _surpluses(design, adjusted.matched.plus(nuisance)).min() >= needed
         if affordable and nuisance.name not in exempt:
             adjusted = replace(adjusted, nuisances=(*adjusted.nuisances, nuisance))
     adjusted = replace(design, confounded=True) if culprits else adjusted

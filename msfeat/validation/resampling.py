@@ -97,7 +97,8 @@ def _folds(learner: Learner, seed: Seed) -> list[_PathFold | _RidgeFold]:
     features = (learner.plain() if ridge else learner).features
     whole = features.matrices(np.ones(len(design), dtype=bool), design.matched)
     fold = deal_folds(design.units, [group_means(design.blocks, design.units)], FOLDS, np.random.default_rng(seed))
-    each = (replace(whole, scored=whole.learned, train=train).cleared() for train in training_sets(fold))
+    taught = features.matrices(whole.train, design.adjustment) if learner.learns_between_pairs else whole
+    each = (replace(taught, scored=whole.learned, train=train).cleared() for train in training_sets(fold))
     model = learner.model
     squares = (model.method, model.loss, model.sparsity) == ("sparse", "square", None)
     path_fold = _TallFold if squares and len(design) >= TALL * whole.weights.size else _PathFold

@@ -33,7 +33,7 @@ def test_labels_keep_their_order_and_only_plain_stages_are_a_scale(labels, plain
 
 def test_stages_from_sheet_to_validation(quick, tmp_path):
     table, markers = cohort(0, 200, 2.5)
-    run = msfeat.run(table[:80], tmp_path / "run", recipe=quick, jobs=1)
+    run = msfeat.run(table[:80], tmp_path / "run", recipe=quick.overridden({"study": {"outcome": "stages"}}), jobs=1)
     assert (run.verdict, run.summary["classes"]) == ("signal", list(STAGES))
     best, number = run.candidates.iloc[0], table.label.map({name: i for i, name in enumerate(STAGES)})
     assert best.mz in markers
@@ -59,7 +59,7 @@ def test_a_recipe_or_the_named_order_decides():
         found = msfeat.run(frame, recipe=recipe, jobs=1, **options).analysis.outcome
         return found.kind, list(found.labels)
 
-    assert outcome(table, "classes") == ("classes", list(STAGES))
+    assert outcome(table) == ("classes", list(STAGES))
     assert outcome(table, classes="II,I,IV") == ("classes", ["II", "I", "IV"])
     named = table.assign(label=table.label.map(dict(zip(STAGES, "wxyz", strict=True))))
     assert outcome(named, "stages", classes="y,w,z") == ("stages", ["y", "w", "z"])

@@ -17,6 +17,8 @@ from msfeat.workflow.stages.measure import Measured
 
 PEAK_FREE_WIDTHS = 3.0
 PEAK_FREE_REGIONS = 12
+# In a very large study, even less than this above chance would be significant.
+MATERIAL = 0.05
 # A marker lifts the baseline as far as its window reaches. The strongest few are given that much room.
 MARKER_WIDTHS, AVOIDED_MARKERS = BASELINE_WIDTHS * RULES.signal_baseline_factor, 10
 
@@ -55,6 +57,6 @@ def check_background(
         outcome.measure
     ]
     text = f"A model of the {check} reaches {outcome.measure_name} {found.value:.2f}, "
-    if found.low > outcome.chance:
+    if found.low > outcome.chance and found.value > outcome.chance + MATERIAL:
         return Finding(check, "warning", text + "better than chance.")
-    return Finding(check, "clear", text + "not detectably better than chance.")
+    return Finding(check, "clear", text + "not notably better than chance.")

@@ -85,6 +85,7 @@ def _warnings(audited: Audit, findings: list[Finding], found: list[Suspect], coh
     concerns: dict[str, Concern] = {one.nuisance.name: "removed" for one in found if one.counts == "removed"}
     if cohort.plan.settings.normalization == "none":
         concerns["total intensity"] = "not adjusted"
+    concerns[KIND] = "kinds"
     concerns |= dict.fromkeys(audited.design.adjustment.names, "adjusted")
     concerns |= dict.fromkeys(audited.exempted, "exempted")
     concerns[EXCLUDED_SHARE] = "uneven exclusions"
