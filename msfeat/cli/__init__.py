@@ -42,7 +42,8 @@ def main() -> None:
     if sys.argv[1:2] in (["run"], ["preprocess"]) and not any(word.startswith(OWN_WORKERS) for word in sys.argv):
         from msfeat.parallel.interpreters import start_early
 
-        start_early("msfeat.dictionary.cohort")
+        for _ in range(1 + (sys.argv[1] == "run")):
+            start_early("msfeat.dictionary.cohort")
     from msfeat.cli.commands import app
 
     if isinstance(sys.stdout, io.TextIOWrapper):

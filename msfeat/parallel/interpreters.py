@@ -16,7 +16,6 @@ from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from itertools import chain, repeat
-from queue import SimpleQueue
 from typing import Any
 
 from msfeat.lazy import collect_rarely
@@ -92,8 +91,9 @@ class Interpreters(Executor):
         self.jobs, self.most, self.closed = jobs, jobs - 1, False
         self.others: list[_Interpreter] = []
         self.ready: set[_Interpreter] = set()
-        self.free: SimpleQueue[_Interpreter | None] = SimpleQueue()
-        self.free.put(None)
+        # None stands for this process.
+        self.free: list[_Interpreter | None] = [None]
+        self.freed = threading.Condition()
         self.here = threading.Lock()
         self.threads, self.errands = ThreadPoolExecutor(jobs), ThreadPoolExecutor(3 * jobs)
 
@@ -101,9 +101,12 @@ class Interpreters(Executor):
         return self.threads.submit(self._anywhere, partial(task, item))
 
     def meanwhile(self, call: Call) -> Future[Any]:
-        """Make a long call here, before any task. One more process takes over this one's share of them."""
+        """Make a long call here. One more process takes over this one's share of the tasks."""
         self.most = self.jobs
-        return self.errands.submit(self._in_turn, self.free.get(), call)
+        with self.freed:
+            self.freed.wait_for(lambda: None in self.free)
+            self.free.remove(None)
+        return self.errands.submit(self._in_turn, None, call)
 
     def each(self, calls: Sequence[Call]) -> list[Future[Any]]:
         """Give the other processes a call each, starting them if need be. After its first, a process takes tasks."""
@@ -116,17 +119,25 @@ class Interpreters(Executor):
         answer = self._call(other, call)
         if other and other not in self.ready:
             self.ready.add(other)
-            self.free.put(other)
+            self._release(other)
         return answer
 
     def _anywhere(self, call: Call) -> Any:
-        return self._in_turn(self.free.get(), call)
+        with self.freed:
+            self.freed.wait_for(lambda: self.free)
+            place = self.free.pop(0)
+        return self._in_turn(place, call)
 
     def _in_turn(self, place: _Interpreter | None, call: Call) -> Any:
         try:
             return self._call(place, call)
         finally:
-            self.free.put(place)
+            self._release(place)
+
+    def _release(self, place: _Interpreter | None) -> None:
+        with self.freed:
+            self.free.append(place)
+            self.freed.notify_all()
 
     def _call(self, other: _Interpreter | None, call: Call) -> Any:
         if other:

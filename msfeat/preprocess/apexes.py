@@ -104,7 +104,8 @@ def _candidate_tops(smooth: Floats, least: Floats) -> Ints:
     """The highest point of each short block, for the blocks that stand highest above their surroundings."""
     block = max(smooth.size // 500, 3)
     starts = np.arange(0, smooth.size - block + 1, block)
-    tops = np.intersect1d(starts + smooth[: starts[-1] + block].reshape(-1, block).argmax(axis=1), local_maxima(smooth))
+    tops = starts + smooth[: starts[-1] + block].reshape(-1, block).argmax(axis=1)
+    tops = tops[np.isin(tops, local_maxima(smooth), kind="table")]
     excess = (smooth - local_quantile(smooth, 15 * block, 0.2))[tops] / least[tops]
     return tops[np.argsort(-excess, kind="stable")[:WIDTH_PEAKS]]
 

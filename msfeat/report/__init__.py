@@ -55,7 +55,7 @@ def writing_report(analysis: "Analysis", folder: Path, workers: "Workers") -> It
     """Write report.html, figures/ and results.xlsx. Other processes draw the figures while the block runs."""
     from msfeat.io import write_xlsx
     from msfeat.io.output.files import write_file
-    from msfeat.report.page import compile_templates, render_page
+    from msfeat.report.page import page_around
     from msfeat.report.view import View
     from msfeat.tables import as_columns
 
@@ -67,11 +67,11 @@ def writing_report(analysis: "Analysis", folder: Path, workers: "Workers") -> It
     lines = [view.verdict.headline, view.analysis.verdict.reason, view.verdict.advice, *view.warnings]
     tables = {name: view.tables[name] for name in SHEETS if view.tables.get(name)}
     write_xlsx(folder / "results.xlsx", {"verdict": as_columns({"verdict": lines})} | tables)
-    compile_templates()
+    page = page_around(view)
     figures = dict(sorted(figure for share in shares for figure in share.items()))
     for name, svg in figures.items():
         write_file(folder / "figures" / f"{name}.svg", svg)
-    write_file(folder / "report.html", render_page(view, figures))
+    write_file(folder / "report.html", page(figures))
 
 
 def write_report(analysis: "Analysis", folder: str | Path) -> None:

@@ -37,7 +37,7 @@ def _of_quality(drawer: Callable[[QualityView], Figure], view: View) -> Figure:
 def _drawers(view: View) -> dict[str, Callable[[View], Figure]]:
     applies = {
         data_figures.spectra: True,
-        data_figures.volcano: bool((view.tables["molecules"]["p_value"] < 1).any()),
+        data_figures.volcano: view.has_volcano,
         **{OWN_FIGURES[name]: True for name in view.words.figures},
         performance_figures.permutation: view.testable,
         performance_figures.panel_size: bool(view.table("panel_curve")),

@@ -1,13 +1,15 @@
 """Fill the templates."""
 
+import os
 import re
 from base64 import b64encode
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
 
 from msfeat.report import words
 from msfeat.report.cards import cards_data
@@ -19,6 +21,8 @@ from msfeat.report.zoom import choices, overlays, spectra_data
 from msfeat.tables import TableRow, records, take
 
 TEMPLATES = Path(__file__).with_name("templates")
+# Compiled templates are kept beside the compiled modules, where that is allowed.
+COMPILED = Path(__file__).with_name("__pycache__")
 SCRIPTS = ("tables.js", "plots.js", "spectra.js", "cards.js", "report.js")
 # The page says where a list was cut.
 MAX_CANDIDATES, MAX_EXCLUDED, MAX_LISTED = 1500, 1000, 40
@@ -39,23 +43,18 @@ FILTERS = (
 
 @cache
 def template_environment() -> Environment:
+    keeps = COMPILED.is_dir() and os.access(COMPILED, os.W_OK)
     environment = Environment(
         loader=FileSystemLoader(TEMPLATES),
         autoescape=True,
         undefined=StrictUndefined,
         optimized=False,
+        bytecode_cache=FileSystemBytecodeCache(str(COMPILED)) if keeps else None,
     )
     environment.filters |= {name: getattr(words, name) for name in FILTERS}
     environment.globals |= {"source": source, "Trail": Trail}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment
-
-
-def compile_templates() -> None:
-    """Those of a run's page, before its figures are there."""
-    for path in TEMPLATES.glob("*.j2"):
-        if path.name not in ("explore.html.j2", "validation.html.j2"):
-            template_environment().get_template(path.name)
 
 
 def source(*names: str) -> str:
@@ -120,37 +119,38 @@ def _tables(view: View) -> dict[str, Any]:
     }
 
 
-def _trail(view: View, figures: dict[str, bytes]) -> Trail:
+def _trail(view: View) -> Trail:
     qc = view.overview.qc
     has = {"cohorts": False, "calibrants": view.table("calibrants"), "excluded": qc["excluded"].any()}
-    sections = {name for name in SECTIONS if (has | {"volcano": "volcano" in figures}).get(name, True)}
+    sections = {name for name in SECTIONS if (has | {"volcano": view.has_volcano}).get(name, True)}
     return Trail(view.analysis.notes, qc, sections, view.exhibits, view.decimals)
 
 
-def render_page(view: View, figures: dict[str, bytes]) -> bytes:
-    """The page, with its SVG figures. It draws cards by itself."""
-    trail = _trail(view, figures)
+def page_around(view: View) -> Callable[[dict[str, bytes]], bytes]:
+    """The page, given its SVG figures, which are needed last. It draws cards by itself."""
+    trail = _trail(view)
     data = cards_data(view, trail)
     data |= spectra_data(view, trail, [window for one in data["molecules"] for window in one["windows"]])
-    return (
-        template_environment()
-        .get_template("report.html.j2")
-        .render(
-            _tables(view),
-            view=view,
-            trail=trail,
-            main=view.analysis.headline,
-            images={name: as_image(svg) for name, svg in figures.items() if name not in view.cards},
-            measure_words=words.MEASURES,
-            model_words=MODELS,
-            methods=methods_paragraphs(view),
-            max_listed=MAX_LISTED,
-            max_panels=MAX_PANELS,
-            choices=choices(view, trail),
-            overlays=overlays(trail),
-            data=data,
-            style=source("report.css"),
-            script=source(*SCRIPTS),
-        )
-        .encode(errors="replace")
+    render = partial(
+        template_environment().get_template("report.html.j2").render,
+        _tables(view),
+        view=view,
+        trail=trail,
+        main=view.analysis.headline,
+        measure_words=words.MEASURES,
+        model_words=MODELS,
+        methods=methods_paragraphs(view),
+        max_listed=MAX_LISTED,
+        max_panels=MAX_PANELS,
+        choices=choices(view, trail),
+        overlays=overlays(trail),
+        data=data,
+        style=source("report.css"),
+        script=source(*SCRIPTS),
     )
+
+    def with_figures(figures: dict[str, bytes]) -> bytes:
+        images = {name: as_image(svg) for name, svg in figures.items() if name not in view.cards}
+        return render(images=images).encode(errors="replace")
+
+    return with_figures

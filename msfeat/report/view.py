@@ -131,6 +131,10 @@ class View:
         return records(self.table("classes"))
 
     @property
+    def has_volcano(self) -> bool:
+        return bool((self.tables["molecules"]["p_value"] < 1).any())
+
+    @property
     def testable(self) -> bool:
         """Whether shuffling changed anything, which it cannot if every batch holds one outcome."""
         null = self.performance.test.null

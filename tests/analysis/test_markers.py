@@ -102,3 +102,11 @@ def test_a_few_missing_peaks_hide_no_marker():
     logs = rng.normal(0, 0.15, (60, 60)) + 0.25 * np.outer(y, np.arange(60) % 12 == 6)
     logs[rng.random(logs.shape) < 0.12] = -np.inf
     assert sorted(run_table(logs, y).candidates.query("supported").mz) == MZ[6::12].tolist()
+
+
+def test_a_change_of_a_few_percent_is_no_marker_however_many_subjects_show_it(quick):
+    rng, case = np.random.default_rng(0), np.arange(600) % 2
+    log = rng.normal(0, 0.03, (600, 20)) + np.outer(case, [0.02, 0.1, *[0] * 18]) + rng.normal(6, 1, 20)
+    table = pd.DataFrame(np.exp(log), columns=2000 + 137.3 * np.arange(20)).assign(label=case)
+    found = msfeat.run(table, recipe=quick).table("molecules")
+    assert found.plain_p_value[0] < 1e-6 and list(found.supported[:2]) == [False, True]

@@ -28,6 +28,11 @@ def _knee(measured: Measured, mz: Floats) -> Floats:
     return dictionary.knee_sd * np.interp(mz, dictionary.peaks.mz, dictionary.peaks.noise)
 
 
+def _arcsinh(values: Floats) -> Floats:
+    """As `generalized_log` needs it, from functions that NumPy vectorizes. That matters for whole spectra."""
+    return np.copysign(np.log(np.abs(values) + np.sqrt(values * values + 1)), values)
+
+
 def weighted_levels(measured: Measured, weights: Floats, log_scale: Floats) -> Floats:
     """Rows x channels from rows x subjects of `weights`: sums of spectra, normalized and logged as amounts are."""
     cohort, plan, logged = measured.cohort, measured.cohort.plan, measured.dictionary.logged
@@ -40,7 +45,7 @@ def weighted_levels(measured: Measured, weights: Floats, log_scale: Floats) -> F
     scale = (measured.scale * np.exp(-log_scale)[cohort.subject]).astype(np.float32)[:, None]
     sums, knee = np.zeros((len(weights), plan.signal_mz.size)), _knee(measured, plan.signal_mz).astype(np.float32)
     for rows, block in cohort.store.blocks("signal"):
-        sums += per_spectrum[:, rows] @ (block if logged else generalized_log(block * scale[rows], knee))
+        sums += per_spectrum[:, rows] @ (block if logged else _arcsinh(block * scale[rows] / knee))
     return np.array([np.interp(plan.mz, plan.signal_mz, row) for row in sums])
 
 
