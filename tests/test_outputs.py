@@ -122,7 +122,7 @@ def files_of_at_most(size):
         ("simulate -o . --subjects 2 --channels 3000 --proteins 12", r"\./spectra/S001_1\.mzML"),
         ("preprocess samples.csv -o q --cache .cache --jobs 1", r"q/mz\.npy"),
         ("preprocess samples.csv -o q --jobs 1", r"q/\.cache/\w+\.channels\.npy"),
-        ("report .", r"\./figures/\w+\.svg"),
+        ("report .", r"\./results\.xlsx"),
     ],
 )
 def test_a_write_that_is_cut_short_names_the_file_and_the_cause(here, line, name):

@@ -25,7 +25,7 @@ from msfeat.recipe import load_recipe
 from msfeat.report import draw_figure, summary_html, write_report
 from msfeat.report.canvas import thinned
 from msfeat.report.concerns import ADVICE
-from msfeat.report.page import render_page
+from msfeat.report.page import page_around
 from msfeat.report.view import View
 from msfeat.saved import storage
 from msfeat.saved.analysis import Analysis, Gel
@@ -254,7 +254,7 @@ def test_warnings_are_merged_and_ordered_by_kind(study):
         warn("audit", "background", "three"),
     )
     figures = {"spectra": (study("strong").folder / "figures/spectra.svg").read_bytes()}
-    page = html.fromstring(render_page(View(replace(study("strong").analysis, notes=notes)), figures))
+    page = html.fromstring(page_around(View(replace(study("strong").analysis, notes=notes)))(figures))
     assert "with 1 serious warning" in text_of(page, "//div[@class='verdict']")
     assert page.xpath("//*[@id='warnings']//summary/span/text()") == ["Serious", "Check", "Routine"]
     assert page.xpath("//*[@id='warnings']/details[3]/p/text()") == ["one", "two"]
@@ -311,6 +311,6 @@ def test_a_mean_spectrum_shows_only_what_its_class_had(study):
 
 def test_several_classes_of_the_first_release_still_draw():
     analysis = storage.load(Analysis, Path(__file__).parents[1] / "analysis/format_1/sites")
-    page = html.fromstring(render_page(View(analysis), {"spectra": b'<svg width="9pt" height="9pt"/>'}))
+    page = html.fromstring(page_around(View(analysis))({"spectra": b'<svg width="9pt" height="9pt"/>'}))
     assert "m/z 2000.0higher in a" in text_of(page, "//p[@class='masses']")
     assert "too old to have kept single spectra" in text_of(page)
