@@ -20,6 +20,8 @@ OTHER_POWER = "its tall and low peaks are in the wrong proportion, as in a table
 # The limit of `Guard.power` is this many times that of nearly all training spectra. It always allows a contrast that
 # is a third higher or a quarter lower, as on another plate.
 POWER_SHARE, POWER_MARGIN, LEAST_POWER_LIMIT = 0.97, 1.5, 0.3
+# Where peaks differ more between subjects than from each other, one row could not even show roots.
+UNTELLING_POWER_LIMIT = 0.69
 # Tables whose cells differ by such a factor have another unit. A whole table this far from the usual power has
 # another scale in any unit.
 OTHER_UNIT, OTHER_UNIT_OF_LOGS, OTHER_TABLE_POWER = 2.5, 1.25, 0.4
@@ -133,6 +135,7 @@ class Guard:
         """How unusual each spectrum is, with 1 at the limit, and what is wrong with it if it lies beyond."""
         x, absent = profiles(dictionary, amounts)
         power = np.abs(self.power(x, absent, dictionary.logged)) / self.power_limit
+        power *= self.power_limit < UNTELLING_POWER_LIMIT
         ratios = self.measures(x, absent) / self.limits
         # Noise and blanks have no contrast either, so the scale is blamed last.
         worst = np.where(ratios.max(axis=1) > 1, ratios.argmax(axis=1), len(FAULTS))
