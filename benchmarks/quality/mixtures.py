@@ -42,7 +42,7 @@ def _empty_spots(folder: Path, like: Path) -> pd.DataFrame:
 
 def _finds(found: msfeat.Result, truth: Truth) -> str:
     score = score_candidates(found.candidates.query("supported").mz, truth)
-    return f"{len(score.found)} true of {found.summary['supported']}"
+    return f"{len(score.found)} markers and {len(score.false_mz)} false"
 
 
 def main() -> None:

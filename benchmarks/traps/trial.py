@@ -19,11 +19,10 @@ from msfeat.errors import InputError
 from msfeat.parallel.workers import Workers
 from msfeat.recipe import Recipe
 from msfeat.study.reading import read_for
-from msfeat.validation.resampling import permutation_test
 from msfeat.validation.settings import ValidationSettings
 from msfeat.validation.verdict import permutation_verdict
 from msfeat.workflow.options import recipe_with
-from msfeat.workflow.stages.classify import PERMUTE, make_learner, resolved
+from msfeat.workflow.stages.classify import make_learner, resolved, weakest_test
 from msfeat.workflow.stages.equalize import with_common_limit, without_mass_bias
 from msfeat.workflow.stages.layout import Layout, lay_out
 from msfeat.workflow.stages.markers import molecule_tests
@@ -83,8 +82,7 @@ def equalized(measured: Measured, layout: Layout) -> Measured:
 
 
 def permutation_p(measured: Measured, layout: Layout, recipe: Recipe) -> float:
-    learner, seed = make_learner(measured, layout, recipe)[0], (recipe.seed, PERMUTE)
-    return permutation_test(learner, recipe.validation.permutations, seed, Workers()).p_value
+    return weakest_test(make_learner(measured, layout, recipe)[0], layout, recipe, Workers()).p_value
 
 
 def supported(measured: Measured, layout: Layout, recipe: Recipe) -> Ints:

@@ -1,11 +1,15 @@
 """Archives of several species, whose differences are neither markers nor allowed to hide one."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import msfeat
 from benchmarks.quality.kinds import MARKED, NULLS, Archive
+from benchmarks.traps.trial import audited
 from msfeat.dictionary.kinds import find_kinds
+from msfeat.workflow.stages.equalize import _better
 
 
 @pytest.mark.parametrize("archive", [Archive((97, 3), (0, 0)), Archive((40, 30, 20), (0, 0, 0), shared=0.5)])
@@ -48,3 +52,13 @@ def test_strains_are_not_adjusted_for_their_species(quick):
     table, species, _ = Archive((20, 20), (0.5, 0.5), fold=8).table(0)
     found = msfeat.run(table.assign(label=np.where(species, table.label, "other species")), recipe=quick)
     assert found.summary["adjusted_for"] == [] and found.summary["accuracy"] > 0.9
+
+
+def test_a_trend_that_its_anchors_hardly_fix_is_not_removed(tmp_path):
+    Archive((60,), (0.5,)).table(0)[0].to_csv(tmp_path / "table.csv", index=False)
+    with audited(tmp_path / "table.csv", 0) as (measured, layout, _):
+        mz, normalization = measured.dictionary.peaks.mz, measured.dictionary.normalization
+        place, anchors = np.arange(mz.size), np.arange(mz.size) < 20
+        reference = np.where(anchors, normalization.reference, np.nan)
+        wild = replace(normalization, reference=reference, terms=np.vander((place - 10) / 6, 3, True))
+        assert _better(measured, wild, layout) is measured

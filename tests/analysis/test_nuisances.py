@@ -271,3 +271,9 @@ def test_the_permutation_test_fits_the_loss_that_was_asked_for(monkeypatch):
     )
     run(table(noise(20), label=np.arange(20) % 2), recipe=replace(RECIPE, model=replace(RECIPE.model, loss="hinge")))
     assert losses == {"hinge"}
+
+
+def test_adjusting_for_a_width_that_samples_also_change_makes_no_marker(public_data):
+    # With the adjustment alone, this is `signal` and lists three molecules.
+    found = run_trial(Trial("breast, blurred", "whole", 0, 30033))
+    assert (found["verdict"], found["false"], found["adjusted_for"]) == ("no_signal", 0, "peak width")

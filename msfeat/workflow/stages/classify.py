@@ -162,6 +162,13 @@ def _repeats(asked: int, subjects: int) -> int:
     return asked if asked > ValidationSettings.repeats else min(asked, -(-ENOUGH_SCORES // subjects))
 
 
+def weakest_test(learner: Learner, layout: Layout, recipe: Recipe, workers: Workers) -> PermutationTest:
+    """The permutation test under whichever of the layout's designs gives the largest p-value."""
+    count, seed = recipe.validation.permutations, (recipe.seed, PERMUTE)
+    tests = (permutation_test(replace(learner, design=design), count, seed, workers) for design in layout.designs)
+    return max(tests, key=lambda test: test.p_value)
+
+
 def fit_classifier(measured: Measured, layout: Layout, recipe: Recipe, workers: Workers) -> Classifier:
     learner, mz, peak = make_learner(measured, layout, recipe)
     for_panel = panel_learner(measured, layout, recipe)
@@ -169,7 +176,7 @@ def fit_classifier(measured: Measured, layout: Layout, recipe: Recipe, workers: 
     trains = split(design, s.folds, _repeats(s.repeats, len(design)), (seed, SPLIT))
     cv = cross_validate(learner, trains, (seed, NESTED), workers, "Cross-validating")
     tuned = fit_all(learner, seed, workers)
-    test = permutation_test(learner.for_test(), s.permutations, (seed, PERMUTE), workers)
+    test = weakest_test(learner.for_test(), layout, recipe, workers)
     workers.announce("Choosing a panel")
     panel = estimate_panel(for_panel, cv, tuned, test.inflation)
     tuned = replace(tuned, scorer=at_prevalence(tuned.scorer, design, s.prevalence))

@@ -8,12 +8,15 @@ from msfeat.arrays import group_means
 from msfeat.biomarkers.association import compare
 from msfeat.dictionary.normalize import Normalization, with_saturation, with_trend
 from msfeat.workflow.stages.absences import at_common_limit, raised_to
+from msfeat.workflow.stages.kinds import KIND
 from msfeat.workflow.stages.layout import Layout
 from msfeat.workflow.stages.measure import Measured
 from msfeat.workflow.stages.suspects import INTENSITY, MASS_BIAS, MISSING_PEAKS
 
 # A peak's flanks reach so many widths, and a change of its shape moves up to this share of its height there.
 FLANK_WIDTHS, FLANK_SHARE = 2.5, 0.05
+# A trend that its anchors hardly fix scatters the molecules beyond them. None may vary this many times as much.
+MAX_SCATTER = 2.0
 
 
 def _unchanged(measured: Measured, layout: Layout) -> float:
@@ -28,7 +31,11 @@ def _better(measured: Measured, trend: Normalization, layout: Layout) -> Measure
     """A few markers can look like a trend too, so it is removed only if fewer molecules differ then."""
     # What stands at a floor was not measured, so the trend must not lift it.
     seen = measured.amounts if trend.floor is None else measured.amounts * (measured.amounts > trend.floor)
-    return max(measured, replace(measured, amounts=seen).normalized(trend), key=lambda one: _unchanged(one, layout))
+    other = replace(measured, amounts=seen).normalized(trend)
+    before, after = (one.dictionary.levels(one.subject_amounts).std(axis=0) for one in (measured, other))
+    if np.any(after > MAX_SCATTER * np.maximum(before, np.median(before))):
+        return measured
+    return max(measured, other, key=lambda one: _unchanged(one, layout))
 
 
 def without_mass_bias(measured: Measured, layout: Layout) -> Measured:
@@ -67,4 +74,7 @@ def with_common_limit(measured: Measured, layout: Layout) -> Measured:
     """The outcomes made alike at both ends of the detector's range: where peaks go unseen, and where they flatten."""
     if MISSING_PEAKS in layout.leaning:
         measured = at_common_limit(measured, layout.design)
-    return _without_saturation(_without_flanks(measured), layout) if INTENSITY in layout.leaning else measured
+    # The tall peaks of one species do not flatten those of another.
+    if INTENSITY not in layout.leaning or KIND in layout.design.adjustment.names:
+        return measured
+    return _without_saturation(_without_flanks(measured), layout)

@@ -1,6 +1,6 @@
 """From measured spectra to an audited design. `check` and `run` both come this way, so they refuse the same."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 import numpy as np
@@ -48,6 +48,16 @@ class Layout:
     leaning: tuple[str, ...]
     values: dict[str, Floats]
     kinds: Kinds
+
+    @property
+    def designs(self) -> list[Design]:
+        """Those under which a finding must hold: the study's own and, if that adjusts for peak shape, one without.
+
+        Shape also varies with the sample. Among equally wide peaks, a blurred class holds the samples that give narrow
+        ones, so the adjustment can make a difference as well as remove one.
+        """
+        rest = self.design.adjustment.without(("peak width", *SHAPES)).nuisances
+        return [self.design, *[replace(self.design, nuisances=rest)] * (len(rest) < len(self.design.nuisances))]
 
     @property
     def removed(self) -> Batches:

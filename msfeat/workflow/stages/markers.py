@@ -1,11 +1,13 @@
 """From the classifier and the tests to the candidate list."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from msfeat.arrays import Floats
 from msfeat.biomarkers import candidates
 from msfeat.biomarkers.coefficients import coefficient_table
-from msfeat.biomarkers.discovery import Discoveries, discover
+from msfeat.biomarkers.discovery import Discoveries, discover, q_values
 from msfeat.biomarkers.effects import replicate_cv
 from msfeat.dictionary.normalize import ANCHOR_SHARE
 from msfeat.parallel.workers import Workers
@@ -45,7 +47,12 @@ def molecule_tests(measured: Measured, layout: Layout, recipe: Recipe, workers: 
     # The mean of levels, unlike the level of a mean, is the same for one replicate as for many.
     levels = layout.removed.corrected_means(dictionary.levels(used))
     del used
-    return levels, discover(levels, amounts, dictionary, layout.design, s.permutations, seed, workers, s.shared_factors)
+    tests, *others = (
+        discover(levels, amounts, dictionary, design, s.permutations, seed, workers, s.shared_factors)
+        for design in layout.designs
+    )
+    p = np.max([one.p_value for one in (tests, *others)], axis=0)
+    return levels, replace(tests, p_value=p, q_value=q_values(p))
 
 
 def gather_evidence(

@@ -9,7 +9,6 @@ from msfeat.arrays import Bools, Floats, group_means
 from msfeat.biomarkers.candidates import Evidence, Part
 from msfeat.biomarkers.discovery import Discoveries, discover, q_values
 from msfeat.dictionary.dictionary import own_normalization
-from msfeat.dictionary.normalize import Normalization
 from msfeat.io.source import listing
 from msfeat.notes import Note
 from msfeat.parallel.workers import Workers
@@ -70,11 +69,14 @@ def _parts(
     ]:
         members = kinds.kind == one
         rows, batches = members[subject], layout.removed.select(members)
-        dictionary, amounts = whole, measured.amounts[np.flatnonzero(cohort.kept)[rows]]
-        # Amounts that were raised to a common limit of detection must stay there.
-        if isinstance(whole.normalization, Normalization) and whole.normalization.floor is None:
-            normalization = own_normalization(measured.subject_amounts[members], whole.peaks, cohort.plan)
-            dictionary, amounts = replace(whole, normalization=normalization), normalization.apply(amounts)[0]
+        amounts, floor = (
+            measured.amounts[np.flatnonzero(cohort.kept)[rows]],
+            getattr(whole.normalization, "floor", None),
+        )
+        own = replace(own_normalization(measured.subject_amounts[members], whole.peaks, cohort.plan), floor=floor)
+        # What stands at a limit of detection must stay there.
+        dictionary = replace(whole, normalization=own)
+        amounts = own.apply(amounts if floor is None else amounts * (amounts > floor))[0]
         levels, means = batches.corrected_means(dictionary.levels(amounts)), group_means(amounts, batches.subject)
         seed = (recipe.seed, TESTS, one + 1)
         tests = discover(levels, means, dictionary, designs[one], s.permutations, seed, workers, s.shared_factors)
