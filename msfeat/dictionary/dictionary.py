@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from msfeat.arrays import Bools, Floats, Ints, center_within, row_blocks
+from msfeat.arrays import Bools, Floats, Ints, row_blocks
 from msfeat.dictionary.agreement import Agreement
 from msfeat.dictionary.columns import column_widths
 from msfeat.dictionary.factors import OUTLIER_SHARE
 from msfeat.dictionary.ions import Ions
-from msfeat.dictionary.kinds import find_kinds
+from msfeat.dictionary.kinds import find_kinds, within_kinds
 from msfeat.dictionary.molecules import group_ions
 from msfeat.dictionary.normalize import MedianRatio, Normalization, anchors_of, learn_normalization
 from msfeat.dictionary.peaks import Peaks, learn_peaks
@@ -166,11 +166,10 @@ def learn_dictionary(
     amounts = peaks.amounts(signal)
     logged = plan.settings.table_scale == "log"
     normalization = own_normalization(amounts, peaks, plan)
-    amounts = normalization.apply(amounts)[0]
+    amounts, scale = normalization.apply(amounts)
     levels = amounts if logged else generalized_log(amounts, LOG_KNEE_SD * peaks.noise)
     if has_kinds(plan):
-        # All peaks of one species come and go together, and are not one molecule for that.
-        levels = center_within(levels, find_kinds(amounts, peaks.noise))
+        levels = within_kinds(levels, amounts / scale[:, None], find_kinds(amounts, peaks.noise))
     height = np.abs(amounts.mean(axis=0))
     reliability = _reliability(amounts, peaks.noise) if peaks.readouts else np.ones(height.size)
     root, forms, ions = group_ions(peaks, amounts, logged, Agreement(levels, reliability), polarity or 1)

@@ -5,7 +5,7 @@ A disease adds molecules or changes amounts, but does not swap many of the highe
 
 import numpy as np
 
-from msfeat.arrays import Bools, Floats, Ints, codes, group_means, row_blocks
+from msfeat.arrays import Bools, Floats, Ints, center_within, codes, group_means, row_blocks
 
 # A profile's main molecules are its highest so many, if they are so many noise SD high.
 MAIN_MOLECULES, MAIN_NOISE_SD = 30, 8.0
@@ -73,3 +73,13 @@ def find_kinds(amounts: Floats, noise: Floats) -> Ints:
             return codes(np.concatenate([_nearest(amounts[rows], means, noise) for rows in parts]))
         group = nearest
     return np.zeros(len(amounts), int)
+
+
+def within_kinds(levels: Floats, amounts: Floats, kind: Ints) -> Floats:
+    """Subjects x peaks of levels, as they vary within the kinds that have each peak.
+
+    All peaks of one species come and go together, and are not one molecule for that.
+    """
+    means = group_means(amounts, kind)
+    has = (means >= LACKING_SHARE * means.max(axis=0)) | (len(means) == 1)
+    return center_within(levels, kind) * has[kind]
