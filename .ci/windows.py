@@ -15,6 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from msfeat.io import output_folder, write_csv
+from msfeat.parallel.workers import open_workers
 
 PROGRAM = Path(sys.executable).with_name("msfeat.exe")
 TUTORIAL = Path(__file__).absolute().parents[1] / "docs" / "tutorial.md"
@@ -49,6 +50,11 @@ def demo_and_rerun() -> None:
     assert (DEMO / "candidates.csv").read_bytes() == first
 
 
+def work_is_shared() -> None:
+    with open_workers(2) as workers:
+        assert workers.interpreters.each([os.getpid])[0].result() != os.getpid()
+
+
 def open_result_is_named_before_the_work() -> None:
     with (DEMO / "results.xlsx").open("rb"):
         said = msfeat("demo", status=2)
@@ -75,6 +81,10 @@ def tutorial() -> None:
             shutil.copy(Path("simulated", row["file"]), Path(study, row["label"]))
     commands = re.findall(r"(?m)^msfeat ([^#\n]+)", TUTORIAL.read_text(encoding="utf-8").replace("\\\n", ""))
     for line in commands:
+        if "assay.csv" in line:
+            names = ["subject", *(row["column"] for row in rows(Path("results/panel.csv")))]
+            cells = [names, *([row[name] for name in names] for row in rows(Path("validated/subject_amounts.csv")))]
+            Path("assay.csv").write_text("".join(",".join(row) + "\n" for row in cells))
         msfeat(line)
     assert json.loads(Path("results/summary.json").read_bytes())["verdict"] == "signal"
 
@@ -115,6 +125,7 @@ def main(first: str, second: str) -> None:
     ):
         assert Path(here).drive != Path(there).drive, "Name folders on two drives."
         virus_scanner_is_waited_for()
+        work_is_shared()
         demo_and_rerun()
         open_result_is_named_before_the_work()
         second_writer_is_refused()
