@@ -122,6 +122,7 @@ def kind_notes(evidence: Evidence) -> Iterator[Note]:
             text = (
                 f"Supported within {part.name} ({len(part.evidence.design)} subjects; see `kind` in qc.csv): m/z "
                 f"{listing([f'{one:.1f}' for one in mz])}. Their effects are those in that kind. The classifier and "
-                "the verdict are the whole study's; for this kind's own, select it with --where."
+                "the verdict are the whole study's; for this kind's own, select it with --where. "
+                "Subjects of other kinds do not count towards the size of a validation."
             )
             yield Note("markers", text, mz=tuple(mz.tolist()))
