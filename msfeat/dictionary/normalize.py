@@ -43,6 +43,10 @@ class Normalization:
             scale = scale * more
         return np.maximum(amounts, self.floor), scale
 
+    def seen(self, amounts: Floats) -> Floats:
+        """Zero for what stands at the floor. That was not measured, so a further normalization must not lift it."""
+        return amounts if self.floor is None else amounts * (amounts > self.floor)
+
     def _scaled(self, amounts: Floats, judged: Floats) -> tuple[Floats, Floats]:
         anchors = np.isfinite(self.reference)
         if not anchors.any():

@@ -65,7 +65,7 @@ class Audit:
     leaning: tuple[str, ...]
 
 
-def _worth(design: Design, cleared: Floats) -> Floats:
+def worth_left(design: Design, cleared: Floats) -> Floats:
     """For each target, the information that its residuals hold: Σ n₁n₀/n for two classes in strata."""
     total = ((design.targets.T - design.targets.mean(axis=1)) ** 2).sum(axis=0)
     return design.outcome.worth(design.y) * (cleared**2).sum(axis=0) / total.clip(1e-12)
@@ -74,13 +74,13 @@ def _worth(design: Design, cleared: Floats) -> Floats:
 def _surpluses(design: Design, adjustment: Adjustment) -> Floats:
     """For each target, how many times the least that will do is left to compare."""
     half, targets = design.outcome.worth(design.y).clip(1e-12) / 2, design.targets
-    left = _worth(design, adjustment.straight().cleared(targets.T)) / np.minimum(MIN_WORTH, half)
-    shuffled = _worth(design, center_within(targets.T, adjustment.blocks(targets)))
+    left = worth_left(design, adjustment.straight().cleared(targets.T)) / np.minimum(MIN_WORTH, half)
+    shuffled = worth_left(design, center_within(targets.T, adjustment.blocks(targets)))
     left = np.minimum(left, shuffled / np.minimum(MIN_SHUFFLED_WORTH + 1e-6, half / 2))
     for run in (one for one in adjustment.nuisances if one.serial and len(targets) > 1):
         # Small classes share a block even if they come one after another. Neighbours show it: one stretch is worth 1.
         steps = np.diff(targets.T[np.argsort(run.columns[:, 0], kind="stable")], axis=0)
-        left = np.minimum(left, _worth(design, steps) / 2 / np.minimum(MIN_SHUFFLED_WORTH, half))
+        left = np.minimum(left, worth_left(design, steps) / 2 / np.minimum(MIN_SHUFFLED_WORTH, half))
     return left
 
 

@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from msfeat.arrays import Bools, Floats, Ints
+from msfeat.arrays import Bools, Floats, Ints, row_blocks
 from msfeat.dictionary.factors import SharedFactors, fit_factors, outlier_limits
 from msfeat.study.nuisances import Adjustment
 
 # Covariates enter the joint model nearly unpenalized.
 COVARIATE_WEIGHT = 5.0
 # Limits, shared factors and references are known well enough from so many subjects.
-ENOUGH_SUBJECTS, BLOCK_SUBJECTS = 4000, 1000
+ENOUGH_SUBJECTS = 4000
 
 
 def enough_of(subjects: Ints, most: int = ENOUGH_SUBJECTS) -> Ints:
@@ -62,7 +62,7 @@ class Features:
         """In single precision, and made in blocks, since a large study has no room for several copies."""
         width = x.shape[1] * (2 if expansion else 1)
         columns = np.empty((len(x), self.column_molecule.size), np.float32, order="F")
-        for rows in (slice(start, start + BLOCK_SUBJECTS) for start in range(0, len(x), BLOCK_SUBJECTS)):
+        for rows in row_blocks(len(x), columns.size):
             columns[rows, :width] = expansion.apply(x[rows]) if expansion else x[rows]
         if self.covariates is not None:
             columns[:, width:] = self.covariates

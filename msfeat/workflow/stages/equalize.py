@@ -29,9 +29,7 @@ def _unchanged(measured: Measured, layout: Layout) -> float:
 
 def _better(measured: Measured, trend: Normalization, layout: Layout) -> Measured:
     """A few markers can look like a trend too, so it is removed only if fewer molecules differ then."""
-    # What stands at a floor was not measured, so the trend must not lift it.
-    seen = measured.amounts if trend.floor is None else measured.amounts * (measured.amounts > trend.floor)
-    other = replace(measured, amounts=seen).normalized(trend)
+    other = replace(measured, amounts=trend.seen(measured.amounts)).normalized(trend)
     before, after = (one.dictionary.levels(one.subject_amounts).std(axis=0) for one in (measured, other))
     if np.any(after > MAX_SCATTER * np.maximum(before, np.median(before))):
         return measured

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from msfeat.arrays import Floats, Ints, group_means
+from msfeat.arrays import Floats, Ints, group_means, row_blocks
 from msfeat.dictionary.dictionary import Dictionary
 from msfeat.dictionary.scale import mz_decimals
 from msfeat.dictionary.targets import locate
@@ -12,7 +12,6 @@ from msfeat.saved.panel import PanelResult, SubjectAmounts, amount_headers, targ
 from msfeat.study.design import Design
 from msfeat.tables import as_columns
 from msfeat.validation.cutoff import predictive_values
-from msfeat.validation.features import BLOCK_SUBJECTS
 from msfeat.validation.panel import MOST_MISSING, PanelLearner
 from msfeat.validation.panel_estimate import EstimatedPanel
 from msfeat.validation.scorer import Panel
@@ -36,7 +35,7 @@ def _log2(measured: Measured) -> Floats:
     """Of the spectra that are kept, in blocks to spare memory."""
     kept, dictionary = np.flatnonzero(measured.cohort.kept), measured.dictionary
     log2 = np.empty((kept.size, dictionary.main.size))
-    for rows in (slice(start, start + BLOCK_SUBJECTS) for start in range(0, kept.size, BLOCK_SUBJECTS)):
+    for rows in row_blocks(kept.size, measured.amounts.size):
         log2[rows] = dictionary.log2(measured.amounts[kept[rows]])
     return log2
 

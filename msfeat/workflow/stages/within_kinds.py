@@ -14,6 +14,7 @@ from msfeat.notes import Note
 from msfeat.parallel.workers import Workers
 from msfeat.recipe import Recipe
 from msfeat.study.design import Design
+from msfeat.validation.audit import worth_left
 from msfeat.workflow.stages.classify import TESTS
 from msfeat.workflow.stages.kinds import KIND
 from msfeat.workflow.stages.layout import Layout
@@ -33,13 +34,7 @@ _PER_MOLECULE = ("statistic", "shadow_of", "plain_p_value")
 
 def _worth(design: Design) -> float:
     """What is left to compare, for the class that has most."""
-    targets = design.targets.T
-    total = ((targets - targets.mean(axis=0)) ** 2).sum(axis=0)
-    if not total.any():
-        return 0.0
-    return float(
-        np.max(design.outcome.worth(design.y) * (design.matched.cleared(targets) ** 2).sum(axis=0) / total.clip(1e-12))
-    )
+    return float(worth_left(design, design.matched.cleared(design.targets.T)).max())
 
 
 def _presence(measured: Measured, layout: Layout) -> Bools:
@@ -64,19 +59,14 @@ def _parts(
     subject, whole = cohort.subject[cohort.kept], measured.dictionary
     designs = {one: layout.design.select(kinds.kind == one) for one in range(len(kinds.names))}
     worth = {one: _worth(design) for one, design in designs.items()}
-    for one in sorted((one for one in worth if worth[one] >= MIN_WORTH), key=lambda one: -worth[one])[
-        :MAX_TESTED_KINDS
-    ]:
+    large = sorted((one for one in worth if worth[one] >= MIN_WORTH), key=lambda one: -worth[one])
+    floor = getattr(whole.normalization, "floor", None)
+    for one in large[:MAX_TESTED_KINDS]:
         members = kinds.kind == one
         rows, batches = members[subject], layout.removed.select(members)
-        amounts, floor = (
-            measured.amounts[np.flatnonzero(cohort.kept)[rows]],
-            getattr(whole.normalization, "floor", None),
-        )
         own = replace(own_normalization(measured.subject_amounts[members], whole.peaks, cohort.plan), floor=floor)
-        # What stands at a limit of detection must stay there.
         dictionary = replace(whole, normalization=own)
-        amounts = own.apply(amounts if floor is None else amounts * (amounts > floor))[0]
+        amounts = own.apply(own.seen(measured.amounts[np.flatnonzero(cohort.kept)[rows]]))[0]
         levels, means = batches.corrected_means(dictionary.levels(amounts)), group_means(amounts, batches.subject)
         seed = (recipe.seed, TESTS, one + 1)
         tests = discover(levels, means, dictionary, designs[one], s.permutations, seed, workers, s.shared_factors)
