@@ -28,7 +28,7 @@ def _read_only_install(bench):
         module.with_name("__pycache__").touch()
     command = [*MSFEAT, "run", bench.inputs.sheet(bench.sizes.tiny), "-o", root / "out"]
     env = {"HOME": str(root / "home"), "XDG_CACHE_HOME": str(root / "home"), "NUMBA_CACHE_DIR": ""}
-    cost, cached = bench.keep("read-only", bench.once(command, env, cwd=root)), any(root.rglob("*.nbi"))
+    cost, cached = bench.keep("read-only", bench.once(command, env, cwd=root)), any(root.rglob("*.kernel"))
     work = f"First `msfeat run` from a read-only install, {bench.sizes.tiny} mzML"
     return Line(work, cost, target="works, and keeps its compiled code", met=cached)
 

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from msfeat.arrays import Floats
-from msfeat.dictionary.shapes import CENTER, LOG_SD, PARAMETERS, TAIL, TAIL_LIMITS, Curves, draw, placed
+from msfeat.dictionary.shapes import CENTER, LOG_SD, PARAMETERS, TAIL, TAIL_LIMITS, draw, placed, slopes
 from msfeat.preprocess.apexes import local_maxima
 
 # In peak widths: how far a peak's tails are drawn, the spacing of the background, and the closest two peaks.
@@ -35,7 +35,6 @@ class Fit:
     """Weighted least squares of a stretch on given peaks and a smooth background."""
 
     peaks: Floats
-    curves: Curves
     atoms: Floats
     inverse: Floats
     amounts: Floats
@@ -67,17 +66,17 @@ class Stretch:
         distance = (np.arange(self.weight.size) - np.arange(0, self.weight.size + step, step)[:, None]) / step
         return np.exp(-1.4 * distance**2) * self.weight
 
-    def _draw(self, peaks: Floats) -> Curves:
-        return draw(peaks, self.weight.size, int(REACH * self.width))
+    @property
+    def _reach(self) -> int:
+        return int(REACH * self.width)
 
     def fit(self, peaks: Floats) -> Fit:
-        curves = self._draw(peaks)
-        atoms = np.concatenate([curves.heights() * self.weight, self.background])
+        atoms = np.concatenate([draw(peaks, self.weight, self._reach), self.background])
         gram = atoms @ atoms.T
         ridge = 1e-6 * gram.diagonal() + 1e-30
         ridge[len(peaks) :] += gram.diagonal()[len(peaks) :] / (BACKGROUND_SD**2 * BACKGROUND_SPACING * self.width)
         inverse = np.linalg.inv(gram + np.diag(ridge))
-        return Fit(peaks, curves, atoms, inverse, self.spectra @ atoms.T @ inverse)
+        return Fit(peaks, atoms, inverse, self.spectra @ atoms.T @ inverse)
 
     def refine(self, fit: Fit) -> Fit:
         """One damped Gauss-Newton step on centers and shapes, with the amounts projected out."""
@@ -85,10 +84,10 @@ class Stretch:
         if not count:
             return fit
         amounts = fit.peak_amounts / np.sqrt(len(self.spectra))
-        slopes = fit.curves.slopes() * self.weight
+        by_parameter = slopes(fit.peaks, self.weight, self._reach)
         pull = (amounts.T @ self.spectra - (amounts.T @ fit.amounts) @ fit.atoms) / np.sqrt(len(self.spectra))
-        gradient = np.einsum("kpc,kc->kp", slopes, pull)
-        flat = slopes.reshape(count * PARAMETERS, -1)
+        gradient = np.einsum("kpc,kc->kp", by_parameter, pull)
+        flat = by_parameter.reshape(count * PARAMETERS, -1)
         overlap = flat @ fit.atoms.T
         curvature = flat @ flat.T - overlap @ fit.inverse @ overlap.T
         curvature *= (amounts.T @ amounts).repeat(PARAMETERS, axis=0).repeat(PARAMETERS, axis=1)
@@ -107,7 +106,7 @@ class Stretch:
     def _trials(self) -> tuple[Floats, Floats, Floats]:
         """A peak of the usual shape every quarter width: centers, atoms, and the spectra's products with them."""
         centers = np.arange(0.0, self.weight.size, self.width / 4)
-        atoms = self._draw(placed(self.shape, centers)).heights() * self.weight
+        atoms = draw(placed(self.shape, centers), self.weight, self._reach)
         return centers, atoms, self.spectra @ atoms.T
 
     def _evidence(self, scores: Floats) -> Floats:

@@ -4,15 +4,14 @@ A peak is a row of five parameters, in channels: its center, the logarithms of i
 the weight of its left and right tail (0 is Gaussian, 1 Lorentzian).
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from msfeat.arrays import Floats, Ints
+from msfeat.arrays import Floats
+from msfeat.jit import kernel
 from msfeat.preprocess.apexes import FWHM_PER_SD
 
-CENTER, LOG_SD, TAIL = 0, slice(1, 3), slice(3, 5)
-PARAMETERS = 5
+CENTER, LEFT_LOG_SD, LEFT_TAIL, PARAMETERS = 0, 1, 3, 5
+LOG_SD, TAIL = slice(LEFT_LOG_SD, LEFT_TAIL), slice(LEFT_TAIL, PARAMETERS)
 TAIL_LIMITS = (0.01, 1.0)
 
 
@@ -35,42 +34,34 @@ def half_widths(peaks: Floats) -> Floats:
     return np.exp(peaks[:, LOG_SD]) * np.sqrt(2 * np.expm1(tail * np.log(2)) / tail)
 
 
-@dataclass(frozen=True, eq=False)
-class Curves:
-    """Peaks x points: unit-height curves near their centers, at the `channel` of each point."""
-
-    channels: int
-    channel: Ints
-    per_sd: Floats
-    tail: Floats
-    z: Floats
-    log_base: Floats
-    height: Floats
-
-    def _spread(self, values: Floats) -> Floats:
-        """Peaks x ... x points to peaks x ... x channels. Points off the ends fall into a spare column."""
-        dense = np.zeros((*values.shape[:-1], self.channels + 1))
-        dense[np.arange(len(values))[:, None], ..., self.channel] = np.moveaxis(values, -1, 1)
-        return dense[..., :-1]
-
-    def heights(self) -> Floats:
-        return self._spread(self.height)
-
-    def slopes(self) -> Floats:
-        """Peaks x parameters x channels: the derivative of each curve by each of its parameters."""
-        by_z = self.height * self.z * np.exp(-self.log_base)
-        by_sd = by_z * self.z
-        by_tail = (self.height * self.log_base / self.tail - 0.5 * by_sd) / self.tail
-        left, right = self.z <= 0, self.z > 0
-        return self._spread(
-            np.stack([by_z * self.per_sd, by_sd * left, by_sd * right, by_tail * left, by_tail * right], 1)
-        )
+def draw(peaks: Floats, weight: Floats, reach: int) -> Floats:
+    """Peaks x channels: curves of unit height out to `reach` channels on each side, times each channel's weight."""
+    curves = np.zeros((len(peaks), weight.size))
+    _fill_curves(peaks, weight, reach, curves, np.empty((0, 0, 0)))
+    return curves
 
 
-def draw(peaks: Floats, channels: int, reach: int) -> Curves:
-    """The peaks' curves, out to `reach` channels on each side."""
-    channel = np.floor(peaks[:, [CENTER]]).astype(np.intp) + np.arange(1 - reach, reach + 1)
-    per_sd, tail = np.exp(-peaks[:, LOG_SD]).repeat(reach, axis=1), peaks[:, TAIL].repeat(reach, axis=1)
-    z = (channel - peaks[:, [CENTER]]) * per_sd
-    log_base = np.log(1 + 0.5 * tail * z * z)
-    return Curves(channels, channel.clip(-1, channels), per_sd, tail, z, log_base, np.exp(-log_base / tail))
+def slopes(peaks: Floats, weight: Floats, reach: int) -> Floats:
+    """Peaks x parameters x channels: the derivative of each of those curves by each of its parameters."""
+    found = np.zeros((len(peaks), PARAMETERS, weight.size))
+    _fill_curves(peaks, weight, reach, np.empty((len(peaks), weight.size)), found)
+    return found
+
+
+@kernel
+def _fill_curves(peaks: Floats, weight: Floats, reach: int, curves: Floats, slopes: Floats) -> None:
+    for peak in range(peaks.shape[0]):
+        center = peaks[peak, CENTER]
+        for side in range(2):
+            per_sd, tail = np.exp(-peaks[peak, LEFT_LOG_SD + side]), peaks[peak, LEFT_TAIL + side]
+            start = int(np.floor(center)) + 1 + (side - 1) * reach
+            for channel in range(max(start, 0), min(start + reach, weight.size)):
+                z = (channel - center) * per_sd
+                base = 1 + 0.5 * tail * z * z
+                log_base = np.log(base)
+                curves[peak, channel] = height = weight[channel] * np.exp(-log_base / tail)
+                if slopes.size:
+                    by_z = height * z / base
+                    slopes[peak, CENTER, channel] = by_z * per_sd
+                    slopes[peak, LEFT_LOG_SD + side, channel] = by_z * z
+                    slopes[peak, LEFT_TAIL + side, channel] = (height * log_base / tail - 0.5 * by_z * z) / tail

@@ -37,6 +37,7 @@ def fit_paths(
     depth: float = 1.0,
     standardize: bool = True,
     fit_intercept: bool = True,
+    check_settings: bool = True,
 ) -> Paths:
     """Fit B paths on the unstandardized `x` (n, d), each to its row of `y` on its row of `train` (B, n).
 
@@ -46,9 +47,9 @@ def fit_paths(
 
     There are `settings.levels` levels, or one if the settings fix the model. `depth` computes only that
     leading share of them. Without `standardize` the columns keep their scale; without `fit_intercept` they
-    are not centered. A column-major `x` is never copied.
+    are not centered. A column-major `x` is never copied. Settings from a recipe need no `check_settings`.
     """
-    settings = checked(settings)
+    settings = checked(settings) if check_settings else settings
     x, y, train = _checked(x, y, train, settings)
     if not 0 < depth <= 1:
         raise InputError(f"depth is {depth!r}. It must be above 0 and at most 1.")

@@ -7,9 +7,9 @@ import numpy as np
 
 from msfeat.arrays import Bools, Floats, Ints
 from msfeat.errors import InputError
+from msfeat.jit import kernel
 from msfeat.models.solver.batch import Matrix
 from msfeat.models.solver.dense import combine_rows
-from msfeat.models.solver.kernels import kernel
 
 # Columns, their coefficients on the solver's scale, and the intercept.
 Fitted = tuple[Ints, Floats, float]

@@ -9,11 +9,11 @@ from dataclasses import replace
 import numpy as np
 
 from msfeat.arrays import Floats, Ints
+from msfeat.jit import kernel
 from msfeat.models.moments import column_moments, column_products, column_scale
 from msfeat.models.paths import Paths, collect_models
 from msfeat.models.settings import ModelSettings
 from msfeat.models.solver.batch import Batch, Matrix, centered_targets, make_matrix
-from msfeat.models.solver.kernels import kernel
 from msfeat.models.solver.losses import SQUARED_HINGE
 from msfeat.models.solver.newton import minimize
 from msfeat.models.solver.working_set import WorkingSet, make_working_set, restore

@@ -3,11 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from msfeat.arrays import Floats, Ints
+from msfeat.jit import kernel, part
+from msfeat.preprocess.apexes import mean_size
 from msfeat.preprocess.rules import RULES, Rules
+
+Triple = tuple[float, float, float]
+
+MZ, WIDTH, SNR = range(3)
+# A vote from further off is lost in rounding.
+SILENT_SD = 8.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,21 +34,25 @@ class PeakList:
 
     def strongest(self, count: int) -> "PeakList":
         """At most `count` peaks, for matching."""
-        if count >= self.mz.size:
-            return self
-        keep = np.sort(self._by_strength[:count])
-        return PeakList(self.mz[keep], self.relative_width[keep], self.snr[keep])
+        if count < self.mz.size and count not in self._strongest:
+            keep = np.sort(np.argsort(-self.snr, kind="stable")[:count])
+            self._strongest[count] = PeakList(self.mz[keep], self.relative_width[keep], self.snr[keep])
+        return self._strongest.get(count, self)
 
     @cached_property
-    def _by_strength(self) -> Ints:
-        return np.argsort(-self.snr, kind="stable")
+    def _strongest(self) -> dict[int, "PeakList"]:
+        return {}
+
+    @cached_property
+    def columns(self) -> Floats:
+        """The rows m/z, relative width and signal-to-noise ratio, for kernels."""
+        return np.array([self.mz, self.relative_width, self.snr], float)
 
 
 NO_PEAKS = PeakList(*np.empty((3, 0)))
 
 
-@dataclass(frozen=True, eq=False)
-class Warp:
+class Warp(NamedTuple):
     """A spectrum's relative mass error: a parabola in 1/√(m/z) over `span`, and level beyond it.
 
     Errors of the flight length, the start time and the mass offset are its three terms. `matched` is the
@@ -51,9 +64,9 @@ class Warp:
     matched: float = 1.0
 
     def error(self, mz: Floats) -> Floats:
-        position = _position(mz, self.span)
-        constant, slope, bend = self.coefficients
-        return constant + position * (slope + position * bend)
+        errors = np.empty(mz.size)
+        _fill_errors(np.ascontiguousarray(mz, float), self, errors)
+        return errors
 
     def observed(self, mz: Floats) -> Floats:
         """Where the spectrum shows what truly lies at `mz`."""
@@ -71,9 +84,32 @@ class Warp:
 NO_WARP = Warp(np.zeros(3), (1.0, 2.0))
 
 
-def _position(mz: Floats, span: tuple[float, float]) -> Floats:
-    first, last = span[0] ** -0.5, span[1] ** -0.5
-    return np.minimum(np.maximum((1 / np.sqrt(mz) - first) * (2 / (last - first)) - 1, -1), 1)
+@part
+def _position(mz: float, span: tuple[float, float]) -> float:
+    first, last = 1 / np.sqrt(span[0]), 1 / np.sqrt(span[1])
+    position = (1 / np.sqrt(mz) - first) * (2 / (last - first)) - 1
+    return -1.0 if position < -1 else 1.0 if position > 1 else position
+
+
+@part
+def error_at(mz: float, warp: Warp) -> float:
+    """`Warp.error`, for kernels."""
+    position, terms = _position(mz, warp.span), warp.coefficients
+    return terms[0] + position * (terms[1] + position * terms[2])
+
+
+@kernel
+def _fill_errors(mz: Floats, warp: Warp, errors: Floats) -> None:
+    for i in range(mz.size):
+        errors[i] = error_at(mz[i], warp)
+
+
+@part
+def nearest_from(start: int, sorted_values: Floats, query: float) -> int:
+    """`nearest`, for a kernel that takes its queries in increasing order."""
+    while start + 1 < sorted_values.size and sorted_values[start] + sorted_values[start + 1] < 2 * query:
+        start += 1
+    return start
 
 
 def nearest(sorted_values: Floats, queries: Floats) -> Ints:
@@ -83,38 +119,77 @@ def nearest(sorted_values: Floats, queries: Floats) -> Ints:
 
 def coarse_shift(peaks: PeakList, landmarks: PeakList, max_shift: float) -> tuple[float, float]:
     """The one relative shift on which most strong peaks agree, and its votes. Each pairing proposes one."""
-    shift = peaks.mz[:, None] / landmarks.mz - 1
-    peak, landmark = np.nonzero(np.abs(shift) <= max_shift)
-    if not peak.size:
-        return 0.0, 0.0
-    proposed = shift[peak, landmark]
-    weight = np.log1p(peaks.snr[peak]) * np.log1p(landmarks.snr[landmark])
-    distance = (proposed[:, None] - proposed) / (0.4 * peaks.relative_width[peak])
-    votes = np.exp(-0.5 * distance**2) @ weight
-    return float(proposed[np.argmax(votes)]), float(votes.max())
+    return _vote(peaks.columns, landmarks.columns, max_shift, np.empty((peaks.mz.size * landmarks.mz.size, 3)))
+
+
+@kernel
+def _vote(peaks: Floats, landmarks: Floats, max_shift: float, pairs: Floats) -> tuple[float, float]:
+    """`pairs` gets each pairing's shift, the SD of its vote, and its weight."""
+    count = 0
+    for peak in range(peaks.shape[1]):
+        for landmark in range(landmarks.shape[1]):
+            shift = peaks[MZ, peak] / landmarks[MZ, landmark] - 1
+            if abs(shift) <= max_shift:
+                pairs[count, 0], pairs[count, 1] = shift, 0.4 * peaks[WIDTH, peak]
+                pairs[count, 2] = np.log1p(peaks[SNR, peak]) * np.log1p(landmarks[SNR, landmark])
+                count += 1
+    best = most = 0.0
+    for proposal in range(count):
+        votes = 0.0
+        for voter in range(count):
+            distance = pairs[proposal, 0] - pairs[voter, 0]
+            if abs(distance) < SILENT_SD * pairs[voter, 1]:
+                votes += pairs[voter, 2] * np.exp(-0.5 * (distance / pairs[voter, 1]) ** 2)
+        if votes > most or not proposal:
+            best, most = pairs[proposal, 0], votes
+    return best, most
 
 
 def fit_warp(peaks: PeakList, landmarks: PeakList, max_shift_ppm: float, rules: Rules = RULES) -> Warp:
     """Match peaks to landmarks within a shrinking distance, refitting a robust parabola each round."""
     if landmarks.mz.size < rules.min_landmarks or not peaks.mz.size or not max_shift_ppm:
         return NO_WARP
-    span = float(landmarks.mz[0]), float(landmarks.mz[-1])
-    design = np.vander(_position(peaks.mz, span), 3, increasing=True)
-    fit = np.array([coarse_shift(peaks.strongest(rules.strongest), landmarks, max_shift_ppm * 1e-6)[0], 0, 0])
-    # Without evidence, a spectrum is not shifted by many peak widths, nor bent by more than part of one.
-    stiffness = np.diag(1 / (peaks.relative_width.mean() * np.array([10, 0.3, 0.1])) ** 2)
-    precision = 1 / (peaks.relative_width**2 * (rules.apex_jitter**2 + (0.6 / peaks.snr) ** 2))
-    borders = (landmarks.mz[1:] + landmarks.mz[:-1]) / 2
-    for reach in rules.match_widths:
-        expected = design @ fit
-        match = borders.searchsorted(peaks.mz / (1 + expected))
-        error = peaks.mz / landmarks.mz[match] - 1
-        closeness = np.maximum(1 - ((error - expected) / (reach * peaks.relative_width)) ** 2, 0) ** 2
-        weighted = design.T * (precision * closeness)
-        fit = np.linalg.solve(weighted @ design + stiffness, weighted @ error)
+    shift = coarse_shift(peaks.strongest(rules.strongest), landmarks, max_shift_ppm * 1e-6)[0]
+    warp = Warp(np.array([shift, 0, 0]), (float(landmarks.mz[0]), float(landmarks.mz[-1])))
+    match = np.empty(peaks.mz.size, np.int64)
+    _refit(warp, peaks.columns, landmarks.columns[MZ], np.array(rules.match_widths), rules.apex_jitter, match)
     if not rules.unalignable_match:
-        return Warp(fit, span)
-    return Warp(fit, span, _matched_share(peaks, landmarks, np.where(closeness > 0, match, -1), rules.strongest))
+        return warp
+    return warp._replace(matched=_matched_share(peaks, landmarks, match, rules.strongest))
+
+
+@kernel
+def _refit(warp: Warp, peaks: Floats, landmarks: Floats, reaches: Floats, jitter: float, match: Ints) -> None:
+    """Weighted least squares for each reach. `match` gets each peak's landmark in the last, or -1."""
+    prior = mean_size(peaks[WIDTH]) ** -2
+    for reach in reaches:
+        # Sums of weight x position^k, and of weight x error x position^k.
+        w0 = w1 = w2 = w3 = w4 = e0 = e1 = e2 = 0.0
+        partner = 0
+        for i in range(peaks.shape[1]):
+            mz, width, expected = peaks[MZ, i], peaks[WIDTH, i], error_at(peaks[MZ, i], warp)
+            partner = nearest_from(partner, landmarks, mz / (1 + expected))
+            error = mz / landmarks[partner] - 1
+            distance = (error - expected) / (reach * width)
+            match[i] = partner if abs(distance) < 1 else -1
+            if match[i] >= 0:
+                x = _position(mz, warp.span)
+                w = (1 - distance**2) ** 2 / (width**2 * (jitter**2 + (0.6 / peaks[SNR, i]) ** 2))
+                w0, w1, w2, w3, w4 = w0 + w, w1 + w * x, w2 + w * x**2, w3 + w * x**3, w4 + w * x**4
+                e0, e1, e2 = e0 + w * error, e1 + w * error * x, e2 + w * error * x**2
+        # Without evidence, a spectrum is not shifted by many peak widths, nor bent by more than part of one.
+        diagonal = w0 + prior / 10**2, w2 + prior / 0.3**2, w4 + prior / 0.1**2
+        _solve_three(diagonal, (w1, w2, w3), (e0, e1, e2), warp.coefficients)
+
+
+@part
+def _solve_three(diagonal: Triple, above: Triple, right: Triple, out: Floats) -> None:
+    """Gaussian elimination on a positive definite 3 x 3 matrix, whose entries `above` the diagonal go by rows."""
+    (a, d, f), (b, c, e), (u, v, w) = diagonal, above, right
+    d, e, v = d - b * b / a, e - b * c / a, v - b * u / a
+    out[2] = (w - c * u / a - e * v / d) / (f - c * c / a - e * e / d)
+    out[1] = (v - e * out[2]) / d
+    out[0] = (u - b * out[1] - c * out[2]) / a
 
 
 def _matched_share(peaks: PeakList, landmarks: PeakList, match: Ints, count: int) -> float:

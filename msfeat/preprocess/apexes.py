@@ -6,14 +6,35 @@ from functools import cache
 import numpy as np
 
 from msfeat.arrays import Floats, Ints
+from msfeat.jit import kernel
 
 FWHM_PER_SD = 2.3548
 MEDIAN_ABS_PER_SD = 0.6745
 # Noise alone reaches a prominence of about 7 SD in a spectrum of ordinary length.
 MIN_PROMINENCE_SD = 9.0
 WIDTH_PEAKS = 80
-# For these, two matrix products filter several times as fast as NumPy's convolution.
-BLOCKED_HALF_WINDOWS = range(3, 65)
+# So many points stay in the processor's fastest cache from one tap of a filter to the next.
+CACHED_POINTS = 1024
+
+
+def at_every_point(places: Floats, levels: Floats, size: int) -> Floats:
+    """`numpy.interp` at 0, 1, ... `size` - 1, from `places` that lie among those."""
+    values = np.empty(size)
+    _fill_lines(places, np.ascontiguousarray(levels, float), values)
+    return values
+
+
+@kernel
+def _fill_lines(places: Floats, levels: Floats, values: Floats) -> None:
+    start = 0
+    for after in range(places.size + 1):
+        left, right = max(after - 1, 0), min(after, places.size - 1)
+        stretch = values[start : int(places[after]) + 1 if after < places.size else values.size]
+        slope = (levels[right] - levels[left]) / (places[right] - places[left]) if right > left else 0.0
+        first = levels[left] + slope * (start - places[left])
+        for i in range(stretch.size):
+            stretch[i] = first + slope * i
+        start += stretch.size
 
 
 def local_quantile(values: Floats, block: int, quantile: float = 0.5) -> Floats:
@@ -22,7 +43,7 @@ def local_quantile(values: Floats, block: int, quantile: float = 0.5) -> Floats:
     size = values.size // count
     rank = int(quantile * (size - 1))
     levels = np.partition(values[: count * size].reshape(count, size), rank, axis=1)[:, rank]
-    return np.interp(np.arange(values.size), (np.arange(count) + 0.5) * size, levels)
+    return at_every_point((np.arange(count) + 0.5) * size, levels, values.size)
 
 
 def local_noise(intensity: Floats, block: int, lag: int = 1) -> Floats:
@@ -35,36 +56,49 @@ def local_noise(intensity: Floats, block: int, lag: int = 1) -> Floats:
     return above_zero(local_quantile(curvature, block) / (MEDIAN_ABS_PER_SD * np.sqrt(6)), curvature)
 
 
+@kernel
+def mean_size(values: Floats) -> float:
+    """The mean absolute value."""
+    total = 0.0
+    for i in range(values.size):
+        total += abs(values[i])
+    return total / values.size
+
+
 def above_zero(noise: Floats, deviations: Floats) -> Floats:
     """Give a noise level to stretches that have none, as where an instrument stores zeros."""
-    return np.maximum(noise, 0.02 * float(deviations.mean()) + 1e-30)
+    return np.maximum(noise, 0.02 * mean_size(deviations) + 1e-30)
 
 
-@cache
-def _band(taps: int) -> Ints:
-    """Which tap joins each point of two consecutive blocks to each output of the first; `taps` where none does."""
-    lag = np.arange(2 * (taps - 1))[:, None] - np.arange(taps - 1)
-    return np.where((lag >= 0) & (lag < taps), lag, taps).reshape(2, taps - 1, taps - 1)
-
-
-def convolve(intensity: Floats, kernel: Floats) -> Floats:
+def convolve(intensity: Floats, taps: Floats) -> Floats:
     """Filter with a symmetric kernel of odd length, mirroring the spectrum at its ends."""
-    half = kernel.size // 2
-    if half >= intensity.size or half not in BLOCKED_HALF_WINDOWS:
-        return np.convolve(np.pad(intensity, half, mode="reflect"), kernel.astype(intensity.dtype), mode="valid")
-    spare = np.zeros(-intensity.size % (2 * half), intensity.dtype)
-    padded = np.concatenate([intensity[half:0:-1], intensity, intensity[-2 : -half - 2 : -1], spare])
-    blocks, taps = padded.reshape(-1, 2 * half), np.zeros(kernel.size + 1, intensity.dtype)
-    taps[:-1] = kernel
-    own, following = taps.take(_band(kernel.size))
-    return (blocks[:-1] @ own + blocks[1:] @ following).ravel()[: intensity.size]
+    half = taps.size // 2
+    if half < intensity.size:
+        padded = np.concatenate([intensity[half:0:-1], intensity, intensity[-2 : -half - 2 : -1]])
+    else:
+        padded = np.pad(intensity, half, mode="reflect")
+    filtered = np.zeros(intensity.size, intensity.dtype)
+    _add_shifted(padded, taps.astype(intensity.dtype), filtered)
+    return filtered
+
+
+@kernel
+def _add_shifted(padded: Floats, taps: Floats, filtered: Floats) -> None:
+    half = taps.size // 2
+    for start in range(0, filtered.size, CACHED_POINTS):
+        own = filtered[start : start + CACHED_POINTS]
+        for tap in range(half + 1):
+            left, right = padded[start + tap :], padded[start + 2 * half - tap :]
+            weight = taps[tap] if tap < half else taps[tap] * np.float32(0.5)
+            for i in range(own.size):
+                own[i] += weight * (left[i] + right[i])
 
 
 @cache
 def _ricker(sd: float) -> Floats:
     t = np.arange(-int(4 * sd), int(4 * sd) + 1) / sd
-    kernel = (1 - t**2) * np.exp(-(t**2) / 2)
-    return (kernel - kernel.mean()) / sd
+    taps = (1 - t**2) * np.exp(-(t**2) / 2)
+    return (taps - taps.mean()) / sd
 
 
 def peak_response(intensity: Floats, fwhm_channels: float) -> Floats:
@@ -95,9 +129,19 @@ class Apexes:
 def find_apexes(response: Floats, noise: Floats, min_snr: float) -> Apexes:
     """The maxima of a filter response that reach `min_snr`, placed between channels by a parabola."""
     tops = local_maxima(response)
-    tops = tops[response[tops] > min_snr * noise[tops]]
-    left, top, right = (response[tops + step].astype(np.float64) for step in (-1, 0, 1))
-    return Apexes(tops + 0.5 * (left - right) / (left - 2 * top + right), top / noise[tops])
+    found = np.empty((2, tops.size))
+    return Apexes(*found[:, : _place_apexes(response, noise, tops, min_snr, found)])
+
+
+@kernel
+def _place_apexes(response: Floats, noise: Floats, tops: Ints, min_snr: float, found: Floats) -> int:
+    count = 0
+    for at in tops:
+        left, top, right = np.float64(response[at - 1]), np.float64(response[at]), np.float64(response[at + 1])
+        if top > min_snr * noise[at]:
+            found[0, count], found[1, count] = at + 0.5 * (left - right) / (left - 2 * top + right), top / noise[at]
+            count += 1
+    return count
 
 
 def _candidate_tops(smooth: Floats, least: Floats) -> Ints:

@@ -5,7 +5,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from msfeat.preprocess.align import NO_WARP, PeakList, Warp, best_supported, coarse_shift, fit_warp, nearest, pool
+from msfeat.arrays import Floats
+from msfeat.jit import kernel
+from msfeat.preprocess.align import (
+    MZ,
+    NO_WARP,
+    WIDTH,
+    PeakList,
+    Warp,
+    best_supported,
+    coarse_shift,
+    error_at,
+    fit_warp,
+    nearest_from,
+    pool,
+)
 from msfeat.preprocess.rules import RULES, Rules
 
 # Fewer spectra say too little about where their peaks belong.
@@ -26,16 +40,25 @@ class Match:
 
 def resemblance(peaks: PeakList, landmarks: PeakList, warp: Warp, rules: Rules = RULES) -> float:
     """The log likelihood ratio that some strong peaks are strong landmarks, and not near them by chance."""
-    own, common = peaks.strongest(2 * rules.strongest), landmarks.strongest(3 * rules.strongest).mz
-    if not (own.mz.size and common.size):
+    own, common = peaks.strongest(2 * rules.strongest), landmarks.strongest(3 * rules.strongest)
+    if not (own.mz.size and common.mz.size):
         return -np.inf
-    mz, width = warp.corrected(own.mz), own.mz * own.relative_width
-    distance = (mz - common[nearest(common, mz)]) / (width * rules.match_scatter)
-    reach = rules.chance_widths * width
-    nearby = np.searchsorted(common, mz + reach) - np.searchsorted(common, mz - reach)
-    chance = np.maximum(nearby, 1) / (2 * rules.chance_widths)
-    ratio = np.exp(-0.5 * distance**2) / (np.sqrt(2 * np.pi) * rules.match_scatter * chance)
-    return float(np.log1p(np.outer(rules.shared_shares, ratio - 1)).sum(axis=1).max())
+    ratio = np.empty(own.mz.size)
+    _fill_ratios(own.columns, common.columns[MZ], warp, rules.match_scatter, rules.chance_widths, ratio)
+    return float(np.log1p(np.multiply.outer(rules.shared_shares, ratio - 1)).sum(axis=1).max())
+
+
+@kernel
+def _fill_ratios(peaks: Floats, landmarks: Floats, warp: Warp, scatter: float, reach: float, ratio: Floats) -> None:
+    """How much likelier each peak's place is if it is its nearest landmark, than among those within `reach` widths."""
+    partner = 0
+    for i in range(ratio.size):
+        mz, width = peaks[MZ, i] / (1 + error_at(peaks[MZ, i], warp)), peaks[MZ, i] * peaks[WIDTH, i]
+        partner, nearby = nearest_from(partner, landmarks, mz), 0
+        for j in range(landmarks.size):
+            nearby += abs(landmarks[j] - mz) < reach * width
+        distance, chance = (mz - landmarks[partner]) / (width * scatter), max(nearby, 1) / (2 * reach)
+        ratio[i] = np.exp(-0.5 * distance**2) / (np.sqrt(2 * np.pi) * scatter * chance)
 
 
 def _best(peaks: PeakList, groups: Sequence[PeakList], max_shift_ppm: float, rules: Rules) -> tuple[float, int, Warp]:

@@ -70,7 +70,6 @@ def try_plan(plan: Plan, pilot: Collection[int], rows: Sequence[Row], cache: Cac
     records: list[Record] = []
     strays: dict[str, int] = {}
     last = max(pilot)
-    cache.workers.long_work()
     with closing(cache.records(plan)) as stream:
         for i, record in enumerate(stream):
             records.append(record)

@@ -12,7 +12,7 @@ from msfeat.errors import require
 from msfeat.preprocess import grid
 from msfeat.preprocess.align import NO_PEAKS, PeakList, Warp, fit_warp
 from msfeat.preprocess.apexes import find_apexes, peak_response, response_noise
-from msfeat.preprocess.curves import Axis, Curve, curves_through
+from msfeat.preprocess.curves import Curve, with_dropped_zeros
 from msfeat.preprocess.filters import coarse_baseline, estimate_baseline, ion_current, smooth, stabilize, unstabilize
 from msfeat.preprocess.groups import Match, find_group, learn_groups
 from msfeat.preprocess.rules import RULES, Rules
@@ -102,10 +102,10 @@ class ProfilePlan:
 
     def curve(self, spectrum: Spectrum) -> Curve:
         """The raw profile, ready to be resampled."""
-        return Axis(spectrum.mz, self.settings.peak_widths).curve(spectrum.intensity)
+        return with_dropped_zeros(spectrum.mz, spectrum.intensity, self.settings.peak_widths)
 
     def apex_lists(self, spectra: Iterable[Spectrum]) -> list[PeakList]:
-        return [self.apexes(curve) for curve in curves_through(spectra, self.settings.peak_widths)]
+        return [self.apexes(self.curve(spectrum)) for spectrum in spectra]
 
     def apexes(self, curve: Curve) -> PeakList:
         """The spectrum's peaks on its own mass scale."""
@@ -133,7 +133,7 @@ class ProfilePlan:
     def _smoothed(self, curve: Curve, warp: Warp, half_window: int) -> Floats:
         s = self.settings
         if s.grid == "native":
-            values = np.interp(warp.observed(self.mz), curve.axis.mz, curve.intensity).astype(np.float32)
+            values = np.interp(warp.observed(self.mz), curve.mz, curve.intensity).astype(np.float32)
         else:
             values = curve.means(warp.observed(self.edges))
         return smooth(stabilize(values, s.transform), s.smoothing, half_window)
@@ -158,7 +158,7 @@ class ProfilePlan:
 
     def process_all(self, spectra: Sequence[Spectrum]) -> list[Processed]:
         """Each step is taken for all before the next, which finds its code in the processor's cache."""
-        curves = list(curves_through(spectra, self.settings.peak_widths))
+        curves = list(map(self.curve, spectra))
         lists = [self.apexes(curve) for curve in curves]
         matches = [self._match(apexes) for apexes in lists]
         traces = [self.trace(curve, match.warp) for curve, (match, _) in zip(curves, matches, strict=True)]
@@ -179,7 +179,7 @@ class ProfilePlan:
         )
         signal: Floats = unstabilize(values, s.transform) - unstabilize(wide, s.transform)
         if s.grid == "native":
-            signal = Axis(self.mz).curve(signal).means(self.edges)
+            signal = Curve(self.mz, signal).means(self.edges)
         if self.rules.equal_widths and apexes.mz.size:
             signal = self._equalized(signal, curve, apexes, width)
         if s.normalization != "none" and s.table_scale == "log":

@@ -11,7 +11,8 @@ from functools import cache
 import numpy as np
 
 from msfeat.arrays import Floats, Ints
-from msfeat.preprocess.align import PeakList, Warp, nearest
+from msfeat.jit import kernel
+from msfeat.preprocess.align import MZ, WIDTH, PeakList, Warp, error_at, nearest_from
 from msfeat.preprocess.apexes import FWHM_PER_SD, convolve
 from msfeat.preprocess.rules import RULES, Rules
 
@@ -20,12 +21,12 @@ MIN_SPECTRA = 3
 
 
 @cache
-def _wavelets(*variances: float) -> tuple[Ints, Floats]:
-    """Offsets in channels, and a Ricker wavelet over them for each variance."""
+def _wavelets(*variances: float) -> Floats:
+    """A Ricker wavelet over the same channels for each variance."""
     reach, variance = int(4 * max(variances) ** 0.5) + 1, np.array(variances)[:, None]
     offsets = np.arange(-reach, reach + 1)
     wavelets = (1 - offsets**2 / variance) * np.exp(-0.5 * offsets**2 / variance) / variance**1.5
-    return offsets, wavelets - wavelets.mean(axis=1, keepdims=True)
+    return wavelets - wavelets.mean(axis=1, keepdims=True)
 
 
 def apex_log_widths(values: Floats, channel: Floats, step_channels: Floats, fwhm: int, rules: Rules) -> Floats:
@@ -37,31 +38,57 @@ def apex_log_widths(values: Floats, channel: Floats, step_channels: Floats, fwhm
     """
     usual = (fwhm / FWHM_PER_SD) ** 2
     narrow, wide = (usual * scale**2 for scale in rules.width_scales)
-    offsets, wavelets = _wavelets(narrow, wide)
-    sharp, broad = wavelets @ values.take(np.rint(channel).astype(np.intp) + offsets[:, None], mode="clip")
+    variance = np.empty(channel.size)
+    _fill_variances(values, channel, _wavelets(narrow, wide), narrow, wide, variance)
     with np.errstate(invalid="ignore", divide="ignore"):
-        ratio = (sharp / broad) ** (2 / 3)
-        return 0.5 * np.log(((wide - ratio * narrow) / (ratio - 1) - step_channels**2 / 6) / usual)
+        return 0.5 * np.log((variance - step_channels**2 / 6) / usual)
+
+
+@kernel
+def _fill_variances(values: Floats, channel: Floats, wavelets: Floats, narrow: float, wide: float, out: Floats) -> None:
+    for apex in range(channel.size):
+        first, sharp, broad = int(channel[apex] + 0.5) - wavelets.shape[1] // 2, 0.0, 0.0
+        for tap in range(wavelets.shape[1]):
+            value = values[np.uint64(min(max(first + tap, 0), values.size - 1))]
+            sharp, broad = sharp + wavelets[0, tap] * value, broad + wavelets[1, tap] * value
+        ratio = np.exp(2 / 3 * np.log(sharp / broad))
+        out[apex] = (wide - ratio * narrow) / (ratio - 1)
 
 
 def _measured(peaks: PeakList, landmarks: PeakList, warp: Warp, rules: Rules) -> tuple[Ints, Floats, Floats]:
     """For the peaks that lie on a landmark: which one, their log widths, and the variance that noise gives those."""
-    mz = warp.corrected(peaks.mz)
-    match = nearest(landmarks.mz, mz)
-    close = np.abs(mz / landmarks.mz[match] - 1) < rules.match_widths[-1] * peaks.relative_width
-    close &= np.isfinite(peaks.log_width)
+    match = np.empty(peaks.mz.size, np.int64)
+    _fill_matches(peaks.columns, landmarks.columns[MZ], warp, rules.match_widths[-1], match)
+    close = (match >= 0) & np.isfinite(peaks.log_width)
     return match[close], peaks.log_width[close], (rules.width_noise / peaks.snr[close]) ** 2
 
 
-def _robust_mean(values: Floats, variance: Floats) -> float:
-    """A weighted median, refined by a few steps with Cauchy weights."""
-    order = np.argsort(values)
-    total = np.cumsum(1 / variance[order])
-    mean = values[order[np.searchsorted(total, total[-1] / 2)]]
+@kernel
+def _fill_matches(peaks: Floats, landmarks: Floats, warp: Warp, reach: float, match: Ints) -> None:
+    partner = 0
+    for i in range(match.size):
+        mz = peaks[MZ, i] / (1 + error_at(peaks[MZ, i], warp))
+        partner = nearest_from(partner, landmarks, mz)
+        match[i] = partner if abs(mz / landmarks[partner] - 1) < reach * peaks[WIDTH, i] else -1
+
+
+@kernel
+def _robust_mean(values: Floats, variance: Floats, order: Ints) -> float:
+    """A weighted median, refined by a few steps with Cauchy weights. `order` sorts the values."""
+    rest = mean = 0.0
+    for i in order:
+        rest += 0.5 / variance[i]
+    for i in order:
+        mean, rest = values[i], rest - 1 / variance[i]
+        if rest <= 0:
+            break
     for _ in range(3):
-        weight = 1 / (4 * variance + (values - mean) ** 2)
-        mean = weight @ values / weight.sum()
-    return float(mean)
+        total = weights = 0.0
+        for i in range(values.size):
+            weight = 1 / (4 * variance[i] + (values[i] - mean) ** 2)
+            total, weights = total + weight * values[i], weights + weight
+        mean = total / weights
+    return mean
 
 
 def width_ratio(peaks: PeakList, landmarks: PeakList, warp: Warp, rules: Rules = RULES) -> float:
@@ -73,7 +100,8 @@ def width_ratio(peaks: PeakList, landmarks: PeakList, warp: Warp, rules: Rules =
     known = np.isfinite(excess)
     if known.sum() < rules.min_landmarks:
         return np.nan
-    return float(np.exp(_robust_mean(excess[known], (noise + landmarks.width_variance[match])[known])))
+    excess, variance = excess[known], (noise + landmarks.width_variance[match])[known]
+    return float(np.exp(_robust_mean(excess, variance, excess.argsort())))
 
 
 def with_usual_widths(landmarks: PeakList, lists: Sequence[PeakList], warps: Sequence[Warp]) -> PeakList:
@@ -115,11 +143,18 @@ def at_usual_width(signal: Floats, width: float, fwhm: int, rules: Rules) -> Flo
     """
     if np.isnan(width):
         return signal
+    loss, waves = _blur(fwhm, rules.peak_frequency)
+    excess = np.log(min(max(width, 1 / rules.max_width_ratio), rules.max_width_ratio))
+    return convolve(signal, np.exp(excess * loss) @ waves)
+
+
+@cache
+def _blur(fwhm: int, peak_frequency: float) -> tuple[Floats, Floats]:
+    """For each frequency of a filter four peak widths long: what a blur takes from its logarithm, and its taps."""
     taps = 4 * fwhm + 1
     frequency = 2 * np.pi * np.fft.rfftfreq(taps) * fwhm / FWHM_PER_SD
-    excess = np.log(min(max(width, 1 / rules.max_width_ratio), rules.max_width_ratio))
-    gain = np.exp(excess * frequency**2 / (1 + (frequency / rules.peak_frequency) ** 4))
-    return convolve(signal, np.fft.fftshift(np.fft.irfft(gain, taps)))
+    waves = np.fft.fftshift(np.fft.irfft(np.eye(frequency.size), taps), axes=1)
+    return frequency**2 / (1 + (frequency / peak_frequency) ** 4), waves
 
 
 def as_if_dense(signal: Floats, step_channels: Floats) -> Floats:

@@ -15,16 +15,10 @@ from msfeat.workflow.stages.selection import select_rows, without_rare_classes
 
 
 def _load_analysis() -> Any:
-    """With SciPy and Numba, this takes as long as reading hundreds of spectra."""
+    """With SciPy, this takes as long as reading a hundred spectra."""
     from msfeat.workflow.stages.analyse import analyse
 
     return analyse
-
-
-def _load_solver() -> None:
-    from msfeat.jit import warm_up
-
-    warm_up()
 
 
 def run(
@@ -53,7 +47,6 @@ def run(
         open_workers(jobs, scheduler, progress) as workers,
     ):
         loaded = workers.meanwhile(_load_analysis)
-        workers.during_long_work(_load_solver)
         selection, measured = without_rare_classes(selection, measure(selection.study, recipe, blocks, workers))
         if staging is not None:
             prepare_drawing(workers)

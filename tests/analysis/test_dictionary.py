@@ -4,7 +4,7 @@ import pytest
 from msfeat.biomarkers.coefficients import peak_of_channel
 from msfeat.biomarkers.discovery import discover
 from msfeat.dictionary.dictionary import learn_dictionary
-from msfeat.dictionary.shapes import draw
+from msfeat.dictionary.shapes import draw, slopes
 from msfeat.outcomes.classes import Classes
 from msfeat.parallel.workers import Workers
 from msfeat.preprocess.plan import learn_profile_plan
@@ -89,6 +89,7 @@ def test_channels_map_to_their_peak_or_to_none(cohort):
 
 def test_slopes_of_a_peak_match_finite_differences():
     peaks = np.array([[3.3, 1.0, 1.3, 0.2, 0.7], [27.6, 1.2, 0.9, 0.05, 1.0]])
-    nudged = [draw(peaks + 1e-7 * step, 30, 20).heights() for step in np.eye(5)]
-    expected = (np.stack(nudged, axis=1) - draw(peaks, 30, 20).heights()[:, None]) / 1e-7
-    assert draw(peaks, 30, 20).slopes() == pytest.approx(expected, abs=1e-5)
+    weight = np.linspace(1, 2, 30)
+    nudged = [draw(peaks + 1e-7 * step, weight, 20) for step in np.eye(5)]
+    expected = (np.stack(nudged, axis=1) - draw(peaks, weight, 20)[:, None]) / 1e-7
+    assert slopes(peaks, weight, 20) == pytest.approx(expected, abs=1e-5)

@@ -6,8 +6,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from msfeat import InputError, Spectrum
 from msfeat.preprocess import BaselineRemover, Normalizer, Preprocessor, Smoother, VarianceStabilizer
-from msfeat.preprocess.curves import Axis
-from msfeat.preprocess.filters import estimate_baseline, smooth, stabilize, unstabilize
+from msfeat.preprocess.apexes import at_every_point
+from msfeat.preprocess.curves import Curve, with_dropped_zeros
+from msfeat.preprocess.filters import coarse_baseline, estimate_baseline, smooth, stabilize, unstabilize
 from msfeat.preprocess.grid import estimate_widths, width_at
 from msfeat.simulate import SimulationSettings, simulate_cohort
 
@@ -36,7 +37,7 @@ def test_tophat_is_a_minimum_then_a_maximum():
     assert estimate_baseline(y, "tophat", 20) == pytest.approx(opened)
 
 
-@pytest.mark.parametrize(("size", "half_window"), [(500, 2), (500, 7), (504, 7), (8, 7), (500, 64), (500, 65)])
+@pytest.mark.parametrize(("size", "half_window"), [(500, 2), (500, 7), (504, 7), (8, 7), (2500, 64)])
 def test_savitzky_golay_matches_scipy(size, half_window):
     expected = savgol_filter(bumpy(size), 2 * half_window + 1, 3, mode="mirror")
     assert smooth(bumpy(size), "savitzky_golay", half_window) == pytest.approx(expected)
@@ -51,12 +52,30 @@ def test_transforms_keep_negative_intensities(transform):
 def test_resampling_gives_each_channel_its_mean():
     mz = np.sort(np.random.default_rng(0).uniform(1000, 1100, 2000))
     edges = np.linspace(1010, 1090, 41)
-    assert Axis(mz).curve(3 * mz).means(edges) == pytest.approx(3 * (edges[1:] + edges[:-1]) / 2)
+    assert Curve(mz, 3 * mz).means(edges) == pytest.approx(3 * (edges[1:] + edges[:-1]) / 2)
+
+
+def test_a_profile_is_level_beyond_its_ends():
+    means = Curve(np.array([10.0, 12.0]), np.array([2, 6])).means(np.array([7, 9, 11, 13, 20.0]))
+    assert means.tolist() == [2, (2 + 3) / 2, (5 + 6) / 2, 6]
+
+
+@pytest.mark.parametrize("places", [[0.0, 4.0, 9.0], [1.5, 2.5, 2.75, 7.5], [3.5]])
+def test_levels_are_joined_by_lines(places):
+    places = np.array(places)
+    assert at_every_point(places, np.cos(places), 10) == pytest.approx(np.interp(range(10), places, np.cos(places)))
+
+
+@pytest.mark.parametrize("size", [40, 41, 43])
+def test_a_coarse_baseline_is_that_of_the_steps_means(size):
+    centers, means = ([one[at : at + 4].mean() for at in range(0, size, 4)] for one in (np.arange(size), bumpy(size)))
+    expected = np.interp(range(size), centers, estimate_baseline(np.array(means), "snip", 2))
+    assert coarse_baseline(bumpy(size), "snip", 8, 4) == pytest.approx(expected)
 
 
 def test_dropped_zeros_are_not_bridged():
     mz = np.append(np.arange(1000, 1010, 0.1), np.arange(1050, 1060, 0.1))
-    binned = Axis(mz, ((1000.0, 8.0),)).curve(np.full(mz.size, 5.0)).means(np.arange(1000.0, 1060))
+    binned = with_dropped_zeros(mz, np.full(mz.size, 5.0), ((1000.0, 8.0),)).means(np.arange(1000.0, 1060))
     assert binned[:9] == pytest.approx(5)
     assert binned[10:50] == pytest.approx(0, abs=1e-9)
 

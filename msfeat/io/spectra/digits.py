@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from msfeat.arrays import Floats
-from msfeat.jit import compiled
+from msfeat.jit import exact, part
 
 Bytes = NDArray[np.uint8]
 
@@ -15,10 +15,8 @@ POWERS = np.array([float(10**power) for power in range(23)])
 FULL_MANTISSA = 10**17
 MAX_EXPONENT = 200
 
-_inlined = compiled(inline="always")
 
-
-@compiled()
+@exact
 def _product_error(a: float, b: float) -> float:
     """What rounding takes from a·b (Dekker 1971)."""
     a_high = a * 134217729.0 - (a * 134217729.0 - a)
@@ -27,7 +25,7 @@ def _product_error(a: float, b: float) -> float:
     return ((a_high * b_high - a * b) + a_high * b_low + a_low * b_high) + a_low * b_low
 
 
-@compiled()
+@exact
 def _scale_exactly(mantissa: int, exponent: int) -> float:
     """mantissa·10^exponent, carried as the sum of two floats so that it is rounded only once."""
     high = float(mantissa)
@@ -44,13 +42,13 @@ def _scale_exactly(mantissa: int, exponent: int) -> float:
     return high + low
 
 
-@_inlined
+@part
 def _byte(text: Bytes, at: int) -> int:
     """An unsigned index spares the test for a negative one."""
     return text[np.uint64(at)]
 
 
-@_inlined
+@part
 def _read_digits(text: Bytes, at: int, value: int) -> tuple[int, int, int]:
     """`value` with the digits from `at` appended, how many did not fit, and where they end."""
     dropped = 0
@@ -63,14 +61,14 @@ def _read_digits(text: Bytes, at: int, value: int) -> tuple[int, int, int]:
     return value, dropped, at
 
 
-@_inlined
+@part
 def _read_sign(text: Bytes, at: int) -> tuple[int, int]:
     if _byte(text, at) == MINUS:
         return -1, at + 1
     return 1, at + 1 if _byte(text, at) == PLUS else at
 
 
-@_inlined
+@part
 def _read_number(text: Bytes, at: int, decimal: int) -> tuple[float, int]:
     """The number that starts at `at` and where it ends; NaN if none does."""
     sign, start = _read_sign(text, at)
@@ -93,14 +91,14 @@ def _read_number(text: Bytes, at: int, decimal: int) -> tuple[float, int]:
     return sign * _scale_exactly(mantissa, exponent), at
 
 
-@_inlined
+@part
 def _skip_padding(text: Bytes, at: int, separator: int) -> int:
     while _byte(text, at) == SPACE or _byte(text, at) == QUOTE or _byte(text, at) == TAB != separator:
         at += 1
     return at
 
 
-@compiled(error_model="numpy")
+@exact
 def read_plain_lines(text: Bytes, separator: int, decimal: int, columns: Floats) -> tuple[int, int]:
     """Fill `columns` (numbers per line x room) from `text`, which must end with a line feed.
 

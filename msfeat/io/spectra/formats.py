@@ -14,6 +14,7 @@ from msfeat.io.spectra.mzml import parse_mzml
 from msfeat.io.spectra.mzxml import parse_mzxml
 from msfeat.io.spectra.pklist import parse_pklist
 from msfeat.io.spectra.scan import Contents
+from msfeat.io.spectra.text import parse_text
 from msfeat.io.spectra.unsupported import EXPORT, refuse_by_content, refuse_by_name
 
 XML_PARSERS = {
@@ -57,9 +58,6 @@ def _parse_file(path: Path) -> Contents:
     if root is None:
         if data.lstrip()[:5] == b"<?xml":
             raise InputError("the XML is damaged or cut short. Copy or export the file again.")
-        # Imported here because it loads Numba.
-        from msfeat.io.spectra.text import parse_text
-
         return parse_text(decode_text(data))
     if root.lower() == "html":
         raise InputError("a web page, not a spectrum. The download may have failed; fetch the file again.")

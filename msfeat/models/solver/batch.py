@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from msfeat.arrays import Bools, Floats, Ints
+from msfeat.jit import kernel
 from msfeat.models.moments import column_moments, column_scale
-from msfeat.models.solver.kernels import kernel, subroutine
 
 # A float32 product of a column and a residual is trusted to this share of their root mean squares. Rounding
 # errors are some 30 times smaller.
@@ -108,7 +108,7 @@ def _unpack_normalized(rows: Ints, counts: Ints, fits: Ints, residuals: Floats, 
             out[place, rows[fit, i]] = value if abs(value) > 1e-20 else 0.0
 
 
-@subroutine
+@kernel
 def read_column(matrix: Matrix, fit: int, column: int, out: Floats) -> None:
     """Write one standardized column of one fit into `out`, in float64."""
     rows, start = matrix.rows[fit], column * matrix.column_stride

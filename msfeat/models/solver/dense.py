@@ -3,10 +3,10 @@
 import numpy as np
 
 from msfeat.arrays import Floats, Ints
-from msfeat.models.solver.kernels import subroutine
+from msfeat.jit import kernel
 
 
-@subroutine
+@kernel
 def dot(a: Floats, b: Floats, length: int) -> float:
     total = 0.0
     for i in range(length):
@@ -14,7 +14,7 @@ def dot(a: Floats, b: Floats, length: int) -> float:
     return total
 
 
-@subroutine
+@kernel
 def mean_products(z: Floats, chosen: Ints, vector: Floats, length: int, out: Floats) -> None:
     """out[p] = mean of z[chosen[p]] · vector. Four rows at a time share the loads of `vector`."""
     last, share = chosen.size - 1, 1.0 / length
@@ -31,7 +31,7 @@ def mean_products(z: Floats, chosen: Ints, vector: Floats, length: int, out: Flo
         out[p], out[q], out[r], out[s] = sum_a * share, sum_b * share, sum_c * share, sum_d * share
 
 
-@subroutine
+@kernel
 def combine_rows(z: Floats, chosen: Ints, weights: Floats, length: int, out: Floats) -> None:
     """out = Σ weights[p] · z[chosen[p]]."""
     for i in range(length):
@@ -44,14 +44,14 @@ def combine_rows(z: Floats, chosen: Ints, weights: Floats, length: int, out: Flo
             out[i] += weight_a * a[i] + weight_b * b[i]
 
 
-@subroutine
+@kernel
 def solve_lower(factor: Floats, size: int, vector: Floats) -> None:
     """Replace `vector` by L⁻¹·vector."""
     for p in range(size):
         vector[p] = (vector[p] - dot(factor[p], vector, p)) * (1.0 / factor[p, p])
 
 
-@subroutine
+@kernel
 def solve_upper(factor: Floats, size: int, vector: Floats) -> None:
     """Replace `vector` by L⁻ᵀ·vector."""
     for p in range(size - 1, -1, -1):
@@ -62,7 +62,7 @@ def solve_upper(factor: Floats, size: int, vector: Floats) -> None:
             vector[q] -= value * row[q]
 
 
-@subroutine
+@kernel
 def delete_row(factor: Floats, size: int, place: int) -> None:
     """Take one variable out of LLᵀ, and restore the triangle by Givens rotations."""
     for p in range(place, size - 1):

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from msfeat.arrays import Floats, Ints
+from msfeat.jit import kernel
 from msfeat.models.solver.batch import Matrix, read_column
 from msfeat.models.solver.dense import dot
-from msfeat.models.solver.kernels import kernel, subroutine
 from msfeat.models.solver.screening import Screen, estimate_gradients, strongest_column
 
 # A product with the residual below this share of the target's length is rounding.
@@ -56,7 +56,7 @@ def step_pursuits(
             pass
 
 
-@subroutine
+@kernel
 def _append(matrix: Matrix, state: Pursuit, fit: int, column: int) -> float:
     """Add a column, refit least squares, and return the gain."""
     rows, size, residual = matrix.counts[fit], state.size[fit], state.residual[fit]
@@ -86,7 +86,7 @@ def _append(matrix: Matrix, state: Pursuit, fit: int, column: int) -> float:
     return coordinate * coordinate
 
 
-@subroutine
+@kernel
 def _remove_redundant(matrix: Matrix, state: Pursuit, fit: int) -> bool:
     """Remove the column whose loss raises the residual sum of squares least, if that is little enough."""
     size = state.size[fit]

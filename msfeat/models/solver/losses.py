@@ -4,7 +4,7 @@ import numpy as np
 
 from msfeat.arrays import Floats
 from msfeat.errors import require
-from msfeat.models.solver.kernels import kernel, subroutine
+from msfeat.jit import kernel
 
 SQUARE, LOGISTIC, HINGE, SQUARED_HINGE = range(4)
 LOSS_CODES = {"square": SQUARE, "logistic": LOGISTIC, "hinge": HINGE}
@@ -43,7 +43,7 @@ def fill_residuals(loss: int, scores: Floats, y: Floats, length: int, out: Float
             out[i] = y[i] * min(max(1.0 - y[i] * scores[i], 0.0), steepest)
 
 
-@subroutine
+@kernel
 def curvature_at(loss: int, residual: float) -> float:
     """∂²L/∂v², which for each of these losses is a function of the residual."""
     size = abs(residual)

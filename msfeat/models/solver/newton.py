@@ -7,8 +7,8 @@ descent, this does not slow down on nearly equal columns.
 
 import numpy as np
 
+from msfeat.jit import kernel, part
 from msfeat.models.solver.dense import combine_rows, dot, mean_products, solve_lower, solve_upper
-from msfeat.models.solver.kernels import part, subroutine
 from msfeat.models.solver.losses import LOGISTIC, SQUARE, fill_residuals
 from msfeat.models.solver.working_set import (
     ACTIVE,
@@ -28,14 +28,14 @@ _SLOW_PROGRESS = 0.1
 _TIE = 1e-10
 
 
-@subroutine
+@kernel
 def tolerance(w: WorkingSet) -> float:
     """The gradient that counts as zero, for a column whose root mean square is 1."""
     rows = w.state[ROWS]
     return 1e-9 * np.sqrt(dot(w.residual, w.residual, rows) / rows) + 1e-13 * np.sqrt(dot(w.y, w.y, rows) / rows)
 
 
-@subroutine
+@kernel
 def minimize(w: WorkingSet, l1: float, ridge: float) -> bool:
     """Solve on the loaded columns, starting from the present coefficients. False if that failed."""
     unblocked, admitting, previous = True, True, np.inf

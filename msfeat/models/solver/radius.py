@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from msfeat.jit import kernel, part
 from msfeat.models.solver.dense import dot, solve_lower
-from msfeat.models.solver.kernels import part, subroutine
 from msfeat.models.solver.losses import SQUARE
 from msfeat.models.solver.newton import minimize
 from msfeat.models.solver.working_set import ACTIVE, LOADED, LOSS, ROWS, STALE, WorkingSet, refresh
@@ -45,7 +45,7 @@ def solve(w: WorkingSet, penalty: float, largest: float, l1_share: float, radius
     return -1.0, False
 
 
-@subroutine
+@kernel
 def constraint_value(w: WorkingSet, l1_share: float) -> float:
     """The radius of the smallest constraint set that holds the present coefficients."""
     total = 0.0
@@ -54,12 +54,12 @@ def constraint_value(w: WorkingSet, l1_share: float) -> float:
     return total
 
 
-@subroutine
+@kernel
 def _size(beta: float, l1_share: float) -> float:
     return l1_share * abs(beta) + 0.5 * (1.0 - l1_share) * beta * beta
 
 
-@subroutine
+@kernel
 def _radius_slope(w: WorkingSet, l1_share: float) -> float:
     """How fast that radius grows as the penalty falls, while the active set stays the same."""
     size = w.state[ACTIVE]
@@ -70,13 +70,13 @@ def _radius_slope(w: WorkingSet, l1_share: float) -> float:
     return dot(w.step, w.step, size)
 
 
-@subroutine
+@kernel
 def _remember(w: WorkingSet, by_slot: np.ndarray) -> None:
     for p in range(w.state[LOADED]):
         by_slot[w.order[p]] = w.beta[p] if p < w.state[ACTIVE] else 0.0
 
 
-@subroutine
+@kernel
 def _blend(w: WorkingSet, radius: float, l1_share: float) -> None:
     """Mix the solutions at the bracket's two ends so that the radius is met.
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from msfeat.arrays import Floats, Ints
+from msfeat.jit import kernel, part
 from msfeat.models.solver.batch import ROUNDING_MARGIN, Matrix
 from msfeat.models.solver.dense import dot
-from msfeat.models.solver.kernels import kernel, part, subroutine
 from msfeat.models.solver.newton import minimize, tolerance
 from msfeat.models.solver.radius import constraint_value, solve
 from msfeat.models.solver.screening import (
@@ -132,7 +132,7 @@ def _advance(matrix: Matrix, goal: Goal, state: Position, trail: Trail, w: Worki
     return RUNNING
 
 
-@subroutine
+@kernel
 def _distance(a: Floats, b: Floats, length: int) -> float:
     squares = 0.0
     for i in range(length):
@@ -140,7 +140,7 @@ def _distance(a: Floats, b: Floats, length: int) -> float:
     return np.sqrt(squares / length)
 
 
-@subroutine
+@kernel
 def _load_guesses(matrix: Matrix, w: WorkingSet, screen: Screen, fit: int, cutoff: float) -> None:
     most = min(GUESSES + w.state[ACTIVE], w.column.size - w.state[LOADED])
     for i in range(find_promising(screen, matrix.reach[fit], cutoff, most)):
@@ -148,7 +148,7 @@ def _load_guesses(matrix: Matrix, w: WorkingSet, screen: Screen, fit: int, cutof
         screen.estimate[screen.found[i]] = -np.inf
 
 
-@subroutine
+@kernel
 def _load_violators(matrix: Matrix, w: WorkingSet, screen: Screen, fit: int, count: int, l1: float) -> bool:
     """Load those of the `count` columns just found that break the optimality conditions, if any do."""
     before, limit = w.state[LOADED], 2 * tolerance(w)
@@ -163,7 +163,7 @@ def _load_violators(matrix: Matrix, w: WorkingSet, screen: Screen, fit: int, cou
     return w.state[LOADED] > before
 
 
-@subroutine
+@kernel
 def _next_level(goal: Goal, state: Position, trail: Trail, w: WorkingSet, fit: int) -> bool:
     """Keep a confirmed solution if it is wanted, and lower the penalty. False when the fit is complete."""
     radius, level = goal.radius[fit], state.level[fit]

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from msfeat.arrays import Floats, Ints
+from msfeat.jit import kernel
 from msfeat.models.solver.batch import ROUNDING_MARGIN, Matrix, read_column
 from msfeat.models.solver.dense import dot
-from msfeat.models.solver.kernels import subroutine
 
 # Columns are tested in blocks, which vectorizes; most blocks hold nothing of interest.
 _BLOCK = 64
@@ -30,14 +30,14 @@ def make_screen(rows: int, columns: int) -> Screen:
     return Screen(np.empty(columns, np.float32), np.empty(columns, np.int64), np.empty(columns), np.empty(rows))
 
 
-@subroutine
+@kernel
 def estimate_gradients(screen: Screen, products: Floats, rough_scale: Floats) -> None:
     estimate = screen.estimate
     for j in range(estimate.size):
         estimate[j] = abs(products[j]) * rough_scale[j]
 
 
-@subroutine
+@kernel
 def find_above(screen: Screen, reach: Floats, margin: float, cutoff: float, most: int) -> int:
     """List columns with estimate + margin·reach above `cutoff`, giving up at some count above `most`."""
     count, widen, bar = 0, np.float32(margin), np.float32(cutoff)
@@ -55,7 +55,7 @@ def find_above(screen: Screen, reach: Floats, margin: float, cutoff: float, most
     return count
 
 
-@subroutine
+@kernel
 def find_promising(screen: Screen, reach: Floats, cutoff: float, most: int) -> int:
     """List up to `most` columns with an estimate above `cutoff`; of too many, the highest local maxima."""
     estimate, found, rank = screen.estimate, screen.found, screen.rank
@@ -78,14 +78,14 @@ def find_promising(screen: Screen, reach: Floats, cutoff: float, most: int) -> i
     return kept
 
 
-@subroutine
+@kernel
 def exact_gradient(screen: Screen, matrix: Matrix, fit: int, column: int, residual: Floats) -> float:
     """The absolute mean product of a column and the residual, in float64."""
     read_column(matrix, fit, column, screen.values)
     return abs(dot(screen.values, residual, matrix.counts[fit])) / matrix.counts[fit]
 
 
-@subroutine
+@kernel
 def strongest_column(screen: Screen, matrix: Matrix, fit: int, residual: Floats) -> tuple[int, float]:
     """The first column with the largest exact gradient, and that gradient."""
     estimate, reach = screen.estimate, matrix.reach[fit]

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from msfeat.arrays import Floats, Ints
+from msfeat.jit import kernel, part
 from msfeat.models.solver.batch import Matrix, read_column
 from msfeat.models.solver.dense import combine_rows, delete_row, dot, mean_products, solve_lower
-from msfeat.models.solver.kernels import part, subroutine
 from msfeat.models.solver.losses import curvature_at, fill_residuals
 
 # Entries of WorkingSet.state: training rows, filled slots, active slots, whether the factor must be
@@ -57,7 +57,7 @@ def make_working_set(slots: int, rows: int, loss: int) -> WorkingSet:
     return WorkingSet(state, z, column, order, factor, *np.empty((7, slots)), *np.empty((7, rows)))
 
 
-@subroutine
+@kernel
 def load(w: WorkingSet, matrix: Matrix, fit: int, column: int) -> None:
     """Put a column into the next slot, inactive."""
     slot = w.state[LOADED]
@@ -67,7 +67,7 @@ def load(w: WorkingSet, matrix: Matrix, fit: int, column: int) -> None:
     w.state[LOADED] += 1
 
 
-@subroutine
+@kernel
 def restore(w: WorkingSet, matrix: Matrix, fit: int, columns: Ints, beta: Floats) -> None:
     """Start on a fit whose active `columns` have the coefficients beta[1:] and the intercept beta[0]."""
     rows, size = matrix.counts[fit], columns.size + 1
@@ -82,7 +82,7 @@ def restore(w: WorkingSet, matrix: Matrix, fit: int, columns: Ints, beta: Floats
     refresh(w)
 
 
-@subroutine
+@kernel
 def refresh(w: WorkingSet) -> None:
     """Bring signs, scores and residuals in line with coefficients that were set from outside."""
     rows, size = w.state[ROWS], w.state[ACTIVE]
@@ -93,7 +93,7 @@ def refresh(w: WorkingSet) -> None:
     w.state[STALE] = 1
 
 
-@subroutine
+@kernel
 def extend_factor(w: WorkingSet, place: int, ridge: float) -> bool:
     """Compute row `place` of the Hessian's factor. False if that column depends on those before it."""
     rows, column, row = w.state[ROWS], w.z[w.order[place]], w.factor[place]
