@@ -9,7 +9,7 @@ import sys
 from itertools import pairwise
 
 from msfeat.errors import InputError
-from msfeat.lazy import collect_rarely
+from msfeat.lazy import start_quickly
 
 BAD_INPUT = 2
 # With these options, the command decides for itself which processes it needs.
@@ -25,7 +25,7 @@ def _skip_last_collection() -> None:
 def expanded(arguments: list[str]) -> list[str]:
     """Do for `~`, `*` and `?` what Windows shells leave to the program.
 
-    Typer's own way would read plate1.csv for `plate[1].csv`, and take a regular expression for a wildcard.
+    Click's own way would read plate1.csv for `plate[1].csv`, and take a regular expression for a wildcard.
     """
     result = []
     for before, argument in pairwise(["", *arguments]):
@@ -38,7 +38,7 @@ def expanded(arguments: list[str]) -> list[str]:
 def main() -> None:
     # msfeat runs its own threads; BLAS would only spend start-up time on a pool that is never used.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    collect_rarely()
+    start_quickly()
     if sys.argv[1:2] in (["run"], ["preprocess"]) and not any(word.startswith(OWN_WORKERS) for word in sys.argv):
         from msfeat.parallel.interpreters import start_early
 

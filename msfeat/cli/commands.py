@@ -1,38 +1,25 @@
 """The list of commands."""
 
-from typing import Annotated
-
-import typer
-from typer import Option
+import click
 
 import msfeat
 from msfeat.cli import examples, explore, files, scoring, studies
-
-app = typer.Typer(
-    help="From raw MALDI-TOF and SELDI spectra to a validated biomarker report.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+from msfeat.cli.signatures import command
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"msfeat {msfeat.__version__}")
-        raise typer.Exit
+class _InOrderOfUse(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
 
 
-@app.callback()
-def _options(
-    version: Annotated[bool, Option("--version", callback=_show_version, help="Show the version.")] = False,
-) -> None:
-    """Declares the options that come before a command."""
+@click.group(cls=_InOrderOfUse, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(msfeat.__version__, message="msfeat %(version)s", help="Show the version.")
+def app() -> None:
+    """From raw MALDI-TOF and SELDI spectra to a validated biomarker report."""
 
 
-for command in (
+for function in (
     *(examples.demo, files.init, studies.check, explore.explore, studies.run, studies.preprocess),
     *(scoring.predict, scoring.validate, studies.report, files.inspect, examples.simulate, examples.reproduce),
 ):
-    app.command()(command)
+    app.add_command(command(function))

@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
 from msfeat.checks import validated
 from msfeat.cli import display
 from msfeat.cli.options import Jobs, Output, Seed
+from msfeat.cli.signatures import Option
 from msfeat.simulate.settings import SimulationSettings
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from msfeat.cli.signatures import Argument, Option
 
 
 def init(

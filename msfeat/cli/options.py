@@ -3,14 +3,16 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from click import IntRange
+
+from msfeat.cli.signatures import Argument, Option
 
 Sheet = Annotated[Path, Argument(help="A sample sheet (file, label, subject, batch, pair), or a table.")]
 RunFolder = Annotated[Path, Argument(help="A folder that `msfeat run` wrote.")]
 Output = Annotated[Path, Option("--output", "-o", help="The folder to write.")]
 Recipe = Annotated[str | None, Option(help="default, paper, spa, greedy, maldiquant, or a TOML file.")]
 Jobs = Annotated[int | None, Option(help="Cores to use.  [default: all cores]")]
-Seed = Annotated[int, Option(min=0, help="Seed of every random choice.")]
+Seed = Annotated[int, Option(type=IntRange(min=0), help="Seed of every random choice.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Do the work on this Dask cluster.")]
 Cache = Annotated[Path | None, Option(help="Keep processed spectra here, to share them between run folders.")]
 Skip = Annotated[bool, Option("--skip-unreadable", help="Go on without missing or damaged files.")]

@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
-
 import msfeat
 from msfeat.cli import display
 from msfeat.cli.options import Jobs, Label, Output, RunFolder, Sheet, Skip, Where
+from msfeat.cli.signatures import Argument, Option
 
 Panel = Annotated[bool, Option("--panel", help="Use the panel in place of the full model.")]
 OtherPeople = Annotated[

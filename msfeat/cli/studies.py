@@ -2,8 +2,6 @@
 
 from typing import Annotated
 
-from typer import Option
-
 import msfeat
 from msfeat.cli import display
 from msfeat.cli.options import (
@@ -32,6 +30,7 @@ from msfeat.cli.options import (
     Targets,
     Where,
 )
+from msfeat.cli.signatures import Option
 from msfeat.errors import require
 
 

@@ -17,7 +17,10 @@ OUTLIER_SD, OUTLIER_SHARE = 3.5, 0.05
 
 def outlier_limits(values: Floats, share: float = OUTLIER_SHARE) -> tuple[Floats, Floats]:
     """Each column's lower and upper limit. They never cut more than `share` of the rows from either end."""
-    low, quartile, middle, upper_quartile, high = np.quantile(values, [share, 0.25, 0.5, 0.75, 1 - share], axis=0)
+    # Sorting is vectorized, and several times as fast as `numpy.quantile`.
+    ordered, place = np.sort(values.T), np.array([share, 0.25, 0.5, 0.75, 1 - share]) * (len(values) - 1)
+    below, above = ordered[..., np.floor(place).astype(int)], ordered[..., np.ceil(place).astype(int)]
+    low, quartile, middle, upper_quartile, high = (below + (above - below) * (place % 1)).T
     reach = OUTLIER_SD * (upper_quartile - quartile) / 1.349
     return np.minimum(middle - reach, low), np.maximum(middle + reach, high)
 

@@ -18,7 +18,7 @@ from importlib import import_module
 from itertools import chain, repeat
 from typing import Any
 
-from msfeat.lazy import collect_rarely
+from msfeat.lazy import start_quickly
 
 Call = Callable[[], Any]
 
@@ -30,7 +30,7 @@ PIPE_BYTES = 2**20
 
 def serve(module: str) -> None:
     """Load a module and answer calls, until one fails or the parent is gone."""
-    collect_rarely()
+    start_quickly()
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not get among the answers.
     load(module)

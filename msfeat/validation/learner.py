@@ -90,4 +90,4 @@ class Learner:
         """One path per training set and target, in that order."""
         targets = self.aims(self.design.targets, x)
         y, sets = np.tile(targets, (len(train), 1)), np.repeat(train, len(targets), axis=0)
-        return fit_paths(x.learned, y, sets, self.model, weights=x.weights, depth=depth)
+        return fit_paths(x.learned, y, sets, self.model, weights=x.weights, depth=depth, check_settings=False)

@@ -38,14 +38,12 @@ TALL = 2
 
 class _PathFold:
     def __init__(self, learner: Learner, x: Matrices) -> None:
-        self.learner, self.x, self.model = learner, x, replace(learner.model, levels=TEST_LEVELS)
+        self.learner, self.x, model = learner, x, replace(learner.model, levels=TEST_LEVELS)
+        self.paths = partial(fit_paths, settings=model, weights=x.weights, depth=TEST_DEPTH, check_settings=False)
         self.rows = np.vstack([x.scored[~x.train], x.scored.mean(axis=0, dtype=np.float64).astype(x.scored.dtype)])
 
     def _fit(self, aims: Floats) -> Paths:
-        x = self.x
-        return fit_paths(
-            x.learned, aims, np.tile(x.train, (len(aims), 1)), self.model, weights=x.weights, depth=TEST_DEPTH
-        )
+        return self.paths(self.x.learned, aims, np.tile(self.x.train, (len(aims), 1)))
 
     def scores(self, targets: Floats) -> Floats:
         """Targets x levels x held-out subjects, about the mean of all subjects."""
@@ -70,8 +68,7 @@ class _TallFold(_PathFold):
         x = self.x
         aims = column_products(x.learned, (aims - aims[:, x.train].mean(axis=1, keepdims=True)) * x.train)
         y = aims @ self.to_stand_ins
-        sets = np.ones(y.shape, bool)
-        return fit_paths(self.stand_ins, y, sets, self.model, weights=x.weights, depth=TEST_DEPTH, fit_intercept=False)
+        return self.paths(self.stand_ins, y, np.ones(y.shape, bool), fit_intercept=False)
 
 
 class _RidgeFold:

@@ -267,7 +267,7 @@ def test_the_order_of_a_table_without_ids_and_a_row_without_a_label_change_nothi
 def test_the_permutation_test_fits_the_loss_that_was_asked_for(monkeypatch):
     losses, fit = set(), resampling.fit_paths
     monkeypatch.setattr(
-        resampling, "fit_paths", lambda *given, **more: losses.add(given[3].loss) or fit(*given, **more)
+        resampling, "fit_paths", lambda *given, **more: losses.add(more["settings"].loss) or fit(*given, **more)
     )
     run(table(noise(20), label=np.arange(20) % 2), recipe=replace(RECIPE, model=replace(RECIPE.model, loss="hinge")))
     assert losses == {"hinge"}

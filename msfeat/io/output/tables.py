@@ -18,6 +18,8 @@ from msfeat.io.output.files import write_file, writing
 Cell = str | bool | int | float | None
 
 _BLOCK_ROWS = 1000
+# Numbers are written with the digits that they have.
+_FORMATS = {np.dtype(np.float32): "%.7g,", np.dtype(np.float64): "%r,"}
 _FORMULA = re.compile(r"'*[-=+@\t\r].", re.DOTALL)
 _NUMBER = re.compile(r"[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -83,14 +85,14 @@ def unescape(text: str) -> str:
 
 
 def _column_text(values: Any) -> Iterator[str]:
-    if isinstance(values, np.ndarray) and values.dtype == np.float32:
+    if isinstance(values, np.ndarray) and values.dtype in _FORMATS:
         return chain.from_iterable(_spelled(values[at : at + _BLOCK_ROWS]) for at in range(0, values.size, _BLOCK_ROWS))
     return map(_as_text, _cells(values))
 
 
 def _spelled(values: np.ndarray) -> list[str]:
-    """Matrices have millions of cells. One format call spells many, to the seven digits that they have."""
-    return ("%.7g," * values.size % tuple(values.tolist())).replace("nan", "").split(",")[:-1]
+    """Matrices have millions of cells. One format call spells many."""
+    return (_FORMATS[values.dtype] * values.size % tuple(values.tolist())).replace("nan", "").split(",")[:-1]
 
 
 def _cells(values: Any) -> Iterator[Cell]:
