@@ -10,7 +10,8 @@ import pandas as pd
 
 import msfeat
 from benchmarks.traps.lab import PROTEINS, Draft, draft_study, write_spectra, write_table
-from benchmarks.traps.trial import EFFECT_SD, MARKERS, RECIPE, audited, count, equalized, supported
+from benchmarks.traps.trial import EFFECT_SD, MARKERS, RECIPE, audited, count, supported
+from msfeat.workflow.stages.equalize import equalized
 
 
 def _part(draft: Draft, subjects: slice) -> Draft:

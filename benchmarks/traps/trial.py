@@ -23,7 +23,7 @@ from msfeat.validation.settings import ValidationSettings
 from msfeat.validation.verdict import permutation_verdict
 from msfeat.workflow.options import recipe_with
 from msfeat.workflow.stages.classify import make_learner, resolved, weakest_test
-from msfeat.workflow.stages.equalize import with_common_limit, without_mass_bias
+from msfeat.workflow.stages.equalize import equalized
 from msfeat.workflow.stages.layout import Layout, lay_out
 from msfeat.workflow.stages.markers import molecule_tests
 from msfeat.workflow.stages.measure import Measured, cache_folder, measure
@@ -75,10 +75,6 @@ def audited(sheet: Path, seed: int, covariates: tuple[str, ...] = ()) -> Iterato
         measured = measure(selection.study, recipe, cache, Workers())
         layout = lay_out(selection, measured)
         yield measured, layout, resolved(selection.recipe, measured.cohort.plan, layout.design.outcome)
-
-
-def equalized(measured: Measured, layout: Layout) -> Measured:
-    return without_mass_bias(with_common_limit(measured, layout), layout)
 
 
 def permutation_p(measured: Measured, layout: Layout, recipe: Recipe) -> float:

@@ -34,7 +34,7 @@ class Discoveries:
     `log_scale` is how much too high each subject's amounts are because normalization followed changed molecules.
     `changed_share` is the share of its anchors that differ. `plain_p_value` is that of the molecule alone, with no
     factors and no shadows. `sharpened` says that a molecule owes its q-value to the removal of `factor_scores`, which
-    are targets x factors x subjects.
+    are targets x factors x subjects. A molecule is `tested` if it varies.
     """
 
     statistic: Floats
@@ -47,6 +47,7 @@ class Discoveries:
     plain_p_value: Floats
     sharpened: Bools
     factor_scores: Floats
+    tested: Bools
 
 
 def benjamini_hochberg(p: Floats, margin: Floats | float = 1.0) -> Floats:
@@ -59,7 +60,7 @@ def benjamini_hochberg(p: Floats, margin: Floats | float = 1.0) -> Floats:
 
 def _p_values(statistic: Floats, null: Floats) -> Floats:
     # Rounding must not break a tie with a permutation that equals the true labelling.
-    return 1 - np.searchsorted(null, statistic - 1e-5 * np.abs(statistic)) / null.size
+    return 1 - np.searchsorted(null, statistic - 1e-5 * np.abs(statistic)) / max(null.size, 1)
 
 
 def _null(largest: Floats, is_hit: Bools) -> Floats:
@@ -67,12 +68,14 @@ def _null(largest: Floats, is_hit: Bools) -> Floats:
 
     A shuffle that resembles the true labels shows a marker's difference again, which in a small study is often.
     """
-    return np.append(np.sort(largest[:, ~is_hit | (is_hit.mean() > MOST_HITS)], axis=None), np.inf)
+    return np.append(np.sort(largest[:, ~is_hit | (is_hit.sum() > MOST_HITS * is_hit.size)], axis=None), np.inf)
 
 
-def q_values(p: Floats) -> Floats:
-    alone, among_many = MARGINS
-    return benjamini_hochberg(p, among_many + (alone - among_many) / np.arange(1, p.size + 1))
+def q_values(p: Floats, tested: Bools) -> Floats:
+    """Among the `tested` molecules; 1 for the others."""
+    (alone, among_many), q = MARGINS, np.ones(p.size)
+    q[tested] = benjamini_hochberg(p[tested], among_many + (alone - among_many) / np.arange(1, tested.sum() + 1))
+    return q
 
 
 def _plain_p_values(plain: Floats, contrasts: Floats, comparison: Comparison) -> Floats:
@@ -118,8 +121,10 @@ def discover(
     labellings = statistics(comparison, permutations, seed, workers)
     z = labellings[:, 0].astype(np.float64)
     largest = np.abs(labellings).max(axis=0)
-    is_hit = q_values(_p_values(largest[0], np.sort(largest, axis=None))) <= SHADOW_Q
-    null = _null(largest, is_hit)
+    # A constant molecule, such as another species' in a table, would fill the null with zeros.
+    tested = comparison.unit.any(axis=0)
+    is_hit = q_values(_p_values(largest[0], np.sort(largest[:, tested], axis=None)), tested) <= SHADOW_Q
+    null = _null(largest[:, tested], is_hit[tested])
     leaks = _leaks(design, contrasts, amounts, dictionary)
     own = [leaks.own_evidence(row, is_hit, change) for row, change in zip(z, np.abs(contrasts @ amounts), strict=True)]
     evidence, sources = (np.array(part) for part in zip(*own, strict=True))
@@ -128,7 +133,7 @@ def discover(
     p, plain_p = _p_values(statistic, null), _plain_p_values(plain, contrasts, comparison)
     if design.confounded:
         p = plain_p = np.ones(p.size)
-    q = q_values(p)
+    q = q_values(p, tested)
     source = sources[np.abs(z).argmax(axis=0), np.arange(p.size)]
     shadowed = (evidence.max(axis=0) < SHADOW_SHARE * np.abs(z).max(axis=0)) & (q > CLEAR_Q)
     return Discoveries(
@@ -142,4 +147,5 @@ def discover(
         plain_p_value=plain_p,
         sharpened=(PLAIN_SHARE * statistic > np.abs(plain).max(axis=0)) & (q <= SHADOW_Q),
         factor_scores=comparison.factor_scores(contrasts),
+        tested=tested,
     )

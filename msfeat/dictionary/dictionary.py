@@ -10,7 +10,7 @@ from msfeat.dictionary.agreement import Agreement
 from msfeat.dictionary.columns import column_widths
 from msfeat.dictionary.factors import OUTLIER_SHARE
 from msfeat.dictionary.ions import Ions
-from msfeat.dictionary.kinds import find_kinds, within_kinds
+from msfeat.dictionary.kinds import as_heights, find_kinds, within_kinds
 from msfeat.dictionary.molecules import group_ions
 from msfeat.dictionary.normalize import MedianRatio, Normalization, anchors_of, learn_normalization
 from msfeat.dictionary.peaks import Peaks, learn_peaks
@@ -146,11 +146,6 @@ def own_normalization(amounts: Floats, peaks: Peaks, plan: Plan) -> Normalizatio
     return learn_normalization(amounts, anchors, logged)
 
 
-def has_kinds(plan: Plan) -> bool:
-    """Whether kinds can be sought. Logarithms, and amounts that are taken as they are, have no common scale."""
-    return plan.settings.table_scale != "log" and plan.settings.normalization != "none"
-
-
 def learn_dictionary(
     signal: Floats, plan: Plan, workers: Workers, polarity: int = 0, peaks: Peaks | None = None
 ) -> Dictionary:
@@ -168,8 +163,8 @@ def learn_dictionary(
     normalization = own_normalization(amounts, peaks, plan)
     amounts, scale = normalization.apply(amounts)
     levels = amounts if logged else generalized_log(amounts, LOG_KNEE_SD * peaks.noise)
-    if has_kinds(plan):
-        levels = within_kinds(levels, amounts / scale[:, None], find_kinds(amounts, peaks.noise))
+    heights, noise, lacking = as_heights(amounts, peaks.noise, plan)
+    levels = within_kinds(levels, heights / scale[:, None], find_kinds(heights, noise, lacking))
     height = np.abs(amounts.mean(axis=0))
     reliability = _reliability(amounts, peaks.noise) if peaks.readouts else np.ones(height.size)
     root, forms, ions = group_ions(peaks, amounts, logged, Agreement(levels, reliability), polarity or 1)

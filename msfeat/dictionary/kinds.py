@@ -5,7 +5,8 @@ A disease adds molecules or changes amounts, but does not swap many of the highe
 
 import numpy as np
 
-from msfeat.arrays import Bools, Floats, Ints, center_within, codes, group_means, row_blocks
+from msfeat.arrays import Floats, Ints, center_within, group_means, row_blocks
+from msfeat.preprocess.blocks import Plan
 
 # A profile's main molecules are its highest so many, if they are so many noise SD high.
 MAIN_MOLECULES, MAIN_NOISE_SD = 30, 8.0
@@ -13,6 +14,10 @@ MAIN_MOLECULES, MAIN_NOISE_SD = 30, 8.0
 LACKING_SHARE = 0.1
 # Two are unlike if each lacks so many. Single spectra also lose peaks by chance, so only means are held to this.
 UNLIKE_MOLECULES = 5
+# Tables of 0 and 1 do not say which peaks are high, and lineages of one species lack up to 11 of each other's.
+UNLIKE_IF_ONLY_PRESENT = 12
+# In a table, it is enough that they are half as high as this share of its lowest values.
+LOWEST_SHARE = 0.05
 MIN_SUBJECTS, MAX_KINDS = 2, 300
 # The kinds are learned from about this many subjects.
 LEARNED_FROM = 5000
@@ -34,16 +39,13 @@ class _Profiles:
         theirs = np.sum(self.values[:, other.main[row]] < other.least[row], axis=1)
         return theirs, np.sum(other.values[row, self.main] < self.least, axis=1)
 
-    def unlike(self, row: int) -> Bools:
-        return np.minimum(*self.lacks(self, row)) >= UNLIKE_MOLECULES
 
-
-def _gathered(profiles: _Profiles) -> Ints:
+def _gathered(profiles: _Profiles, lacking: int) -> Ints:
     """Each row joins the first that it is not unlike."""
     group = np.full(len(profiles.values), -1)
     for number in range(MAX_KINDS):
         if (free := group < 0).any():
-            group[free & ~profiles.unlike(int(free.argmax()))] = number
+            group[free & (np.minimum(*profiles.lacks(profiles, int(free.argmax()))) < lacking)] = number
     return group
 
 
@@ -59,19 +61,29 @@ def _by_size(group: Ints) -> Ints:
     return np.where((group >= 0) & (sizes[group] >= MIN_SUBJECTS), rank[group], -1)
 
 
-def find_kinds(amounts: Floats, noise: Floats) -> Ints:
+def as_heights(amounts: Floats, noise: Floats, plan: Plan) -> tuple[Floats, Floats, int]:
+    """From subjects x peaks of a plan's amounts and their noise, the arguments of `find_kinds`."""
+    if plan.settings.table_scale == "log":
+        # The base is unknown. Taken as e, a molecule is lacking at a fifth in base 2, which chance seldom gives.
+        amounts, noise = np.exp((amounts - amounts.max(axis=1, keepdims=True)).clip(-50)), np.zeros(noise.size)
+    elif plan.centroided and (seen := amounts[:: 1 + len(amounts) // LEARNED_FROM]).any():
+        # A listed peak's noise is judged from its own lowest values, which says nothing if most species lack it.
+        noise = np.minimum(noise, np.quantile(np.abs(seen[seen != 0]), LOWEST_SHARE) / 2 / MAIN_NOISE_SD)
+    return amounts, noise, UNLIKE_IF_ONLY_PRESENT if plan.settings.normalization == "none" else UNLIKE_MOLECULES
+
+
+def find_kinds(amounts: Floats, noise: Floats, lacking: int = UNLIKE_MOLECULES) -> Ints:
     """Each subject's kind, the commonest first, from subjects x molecules. An oddity joins the kind most like it."""
     some = amounts[:: -(-len(amounts) // LEARNED_FROM)]
-    group = _by_size(_gathered(_Profiles(some, noise)))
+    group = _by_size(_gathered(_Profiles(some, noise), lacking))
     while group.max() > 0:
         means = group_means(some, group)
-        merged = _gathered(_Profiles(means, noise))
-        nearest = _by_size(merged[_nearest(some, means, noise)])
-        if nearest.max() == group.max():
-            means = group_means(some, nearest)
+        nearest = _by_size(_nearest(some, means, noise))
+        merged = _gathered(_Profiles(group_means(some, nearest), noise), lacking)
+        if merged.max() == group.max():
             parts = row_blocks(len(amounts), amounts.size)
-            return codes(np.concatenate([_nearest(amounts[rows], means, noise) for rows in parts]))
-        group = nearest
+            return _by_size(np.concatenate([_nearest(amounts[rows], means, noise) for rows in parts]))
+        group = _by_size(np.append(merged, -1)[nearest])
     return np.zeros(len(amounts), int)
 
 

@@ -94,7 +94,7 @@ class Routine:
                 # Even a function without a result stores a word.
                 fields = [(f"_{i}", _C_TYPES[one]) for i, one in enumerate((*self.results, int))]
                 answer_type = type("Answer", (ctypes.Structure,), {"_fields_": fields})
-                pointers = ctypes.POINTER(answer_type), ctypes.POINTER(ctypes.c_void_p)
+                pointers: Any = ctypes.POINTER(answer_type), ctypes.POINTER(ctypes.c_void_p)
                 prototype = ctypes.CFUNCTYPE(ctypes.c_int, *pointers, *(_C_TYPES[type(word)] for word in words))
                 self._linked[kind] = prototype(address), answer_type
         return self._linked[kind]

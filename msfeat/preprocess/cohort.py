@@ -1,5 +1,6 @@
 """A whole study through preprocessing: learn a plan, apply it block by block, and check every spectrum."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -8,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from msfeat.arrays import Bools, Floats, Ints
+from msfeat.arrays import Bools, Floats, Ints, codes
 from msfeat.errors import InputError, require
 from msfeat.io import digest, forget_plates
 from msfeat.notes import Exclusion, Note, as_notes
@@ -69,6 +70,29 @@ class Cohort:
     def used(self) -> tuple[list[Row], list[Record]]:
         """The rows and records of the spectra that passed quality control."""
         return list(compress(self.rows, self.kept)), list(compress(self.records, self.kept))
+
+    def columns(self, header: re.Pattern[str]) -> dict[str, list[str]]:
+        """The cells of the sheet's further columns whose headers' letters, in lower case, match."""
+        names = (name for name in self.rows[0].other if header.fullmatch("".join(filter(str.isalpha, name.lower()))))
+        return {name: [row.other[name] for row in self.rows] for name in names}
+
+    def spectra_of(self, subjects: Bools) -> Bools:
+        return self.kept & subjects[self.subject]
+
+    def select(self, subjects: Bools) -> "Cohort":
+        """The used spectra of some subjects."""
+        own = self.spectra_of(subjects)
+        return replace(
+            self,
+            rows=tuple(compress(self.rows, own)),
+            digests=tuple(compress(self.digests, own)),
+            store=replace(self.store, chosen=own),
+            records=list(compress(self.records, own)),
+            reasons=[None] * int(own.sum()),
+            replicate_correlation=self.replicate_correlation[own],
+            subjects=tuple(compress(self.subjects, subjects)),
+            subject=codes(self.subject[own]),
+        )
 
     def qc_table(self) -> dict[str, list[Any]]:
         """One row per spectrum, in the cohort's order."""

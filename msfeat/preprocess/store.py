@@ -15,7 +15,7 @@ import deflate
 import numpy as np
 
 from msfeat import __version__
-from msfeat.arrays import Floats, Ints
+from msfeat.arrays import Bools, Floats, Ints
 from msfeat.io.output.files import DRAFT, KEPT_OF_NAME, write_file, write_npy
 from msfeat.preprocess.blocks import Block, Record
 
@@ -51,12 +51,14 @@ def code_version() -> str:
 class Store:
     """A cohort's blocks on disk, each named by everything that went into it.
 
-    `drafts` are the blocks by which the plan was found, and a later run would find it again.
+    `drafts` are the blocks by which the plan was found, and a later run would find it again. Of the blocks' rows,
+    only the `chosen` are given, if that is set.
     """
 
     folder: Path
     keys: tuple[str, ...]
     drafts: frozenset[str] = frozenset()
+    chosen: Bools | None = None
 
     def _path(self, key: str, part: str) -> Path:
         return self.folder / f"{key}.{part}"
@@ -82,9 +84,11 @@ class Store:
 
     def blocks(self, matrix: Matrix) -> Iterator[tuple[slice, Floats]]:
         """Each block's rows in the cohort, and its values."""
-        stop = 0
+        stop = passed = 0
         for key in self.keys:
-            values = np.load(self._path(key, f"{matrix}.npy"))
+            values = np.load(self._path(key, f"{matrix}.npy"), "r" if self.chosen is not None else None)
+            if self.chosen is not None:
+                values, passed = np.array(values[self.chosen[passed : passed + len(values)]]), passed + len(values)
             start, stop = stop, stop + len(values)
             yield slice(start, stop), values
 

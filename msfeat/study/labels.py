@@ -20,7 +20,7 @@ _CONTROL = re.compile(
     re.IGNORECASE,
 )
 _CASE = re.compile(r"r|mrsa|vre|resistant|non.?susceptible|\w*\++", re.IGNORECASE)
-
+_SUSCEPTIBILITY = re.compile(r"^r$|resist|suscept|sensitive|(^|[^a-z])(m[rs]sa|v[rs]e|esbl)([^a-z]|$)", re.IGNORECASE)
 
 _GRADES = (
     "control",
@@ -52,6 +52,11 @@ _SCALES = (
     "(low|intermediate|medium|moderate|high)([ _-](grade|risk))?",
     "(early|intermediate|late|advanced)([ _-]stage)?",
 )
+
+
+def is_susceptibility(label: str) -> bool:
+    """Whether the label says how an isolate answers a drug."""
+    return bool(_SUSCEPTIBILITY.search(label))
 
 
 def _rank(word: str) -> tuple[int, float, str]:

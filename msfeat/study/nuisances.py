@@ -39,6 +39,16 @@ class Nuisance:
         return np.column_stack([self.columns, *(np.interp(place, knots, corner) for corner in np.eye(knots.size))])
 
 
+def widened(nuisance: Nuisance, own: Nuisance, members: Bools) -> Nuisance:
+    """A nuisance of all subjects, which also acts as its `own` version does among these members."""
+    columns, group = np.zeros((members.size, own.curve.shape[1])), nuisance.group
+    columns[members] = own.curve
+    if own.group is not None:
+        group = np.zeros(members.size, int) if group is None else group.copy()
+        group[members] = group.max() + 1 + own.group
+    return replace(nuisance, columns=np.hstack([nuisance.columns, columns]), group=group)
+
+
 def _crossed(groups: list[Ints]) -> Ints:
     return np.unique(np.column_stack(groups), axis=0, return_inverse=True)[1].ravel()
 

@@ -55,7 +55,7 @@ class Suspect:
 class Audit:
     """`culprits` leave too little to compare. If there are any, the design is not adjusted at all.
 
-    `leaning` names the nuisances with any sign of following the outcome.
+    `leaning` names the nuisances with any sign of following the outcome, and `following` holds those that clearly do.
     """
 
     design: Design
@@ -63,6 +63,7 @@ class Audit:
     culprits: tuple[Nuisance, ...]
     exempted: tuple[str, ...]
     leaning: tuple[str, ...]
+    following: tuple[Suspect, ...]
 
 
 def worth_left(design: Design, cleared: Floats) -> Floats:
@@ -249,4 +250,5 @@ def audit(design: Design, suspects: Sequence[Suspect], levels: Floats, exempt: C
         tuple({one.name: one for one in culprits}.values()),
         exempted,
         tuple(one.suspect.nuisance.name for one in tests if one.leans and one.suspect.nuisance.name not in exempt),
+        tuple(one.suspect for one in tests if one.follows and one.suspect.nuisance.name not in exempt),
     )

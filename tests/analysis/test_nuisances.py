@@ -11,12 +11,13 @@ import pytest
 import msfeat
 from benchmarks.traps.kinds import TRAPS
 from benchmarks.traps.totals import missed_aims
-from benchmarks.traps.trial import RECIPE, Trial, audited, equalized, permutation_p, run_trial, write_trial
+from benchmarks.traps.trial import RECIPE, Trial, audited, permutation_p, run_trial, write_trial
 from benchmarks.traps.trial import supported as trial_supported
 from msfeat.study.batches import Batches
 from msfeat.study.nuisances import Adjustment
 from msfeat.study.settings import StudySettings
 from msfeat.validation import resampling
+from msfeat.workflow.stages.equalize import equalized
 
 MZ = np.cumsum(np.random.default_rng(0).uniform(60, 160, 60)).round(1) + 2000
 

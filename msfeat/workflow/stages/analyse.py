@@ -21,7 +21,7 @@ from msfeat.workflow.stages.background import check_background
 from msfeat.workflow.stages.calibrate import calibrate
 from msfeat.workflow.stages.classify import AUDIT, assess, fit_classifier, resolved
 from msfeat.workflow.stages.compare import Comparison
-from msfeat.workflow.stages.equalize import with_common_limit, without_mass_bias
+from msfeat.workflow.stages.equalize import equalized
 from msfeat.workflow.stages.exhibits import exhibits
 from msfeat.workflow.stages.freeze import freeze
 from msfeat.workflow.stages.handling import handling_warning
@@ -71,15 +71,14 @@ def _provenance(study: Study, cohort: Cohort) -> Provenance:
 
 def analyse(selection: Selection, measured: Measured, workers: Workers) -> tuple[Analysis, Predictor]:
     calibrated = calibrate(measured, [row for row, _ in selection.left_out], selection.recipe.markers.calibrants)
-    measured = calibrated.measured
-    cohort, layout = measured.cohort, lay_out(selection, measured)
-    design, measured = layout.design, without_mass_bias(with_common_limit(measured, layout), layout)
+    cohort, layout = measured.cohort, lay_out(selection, calibrated.measured)
+    design, measured = layout.design, equalized(calibrated.measured, layout)
     recipe = resolved(selection.recipe, cohort.plan, design.outcome)
     classifier = fit_classifier(measured, layout, recipe, workers)
     verdict = layout.verdict or permutation_verdict(design, classifier.test.p_value)
     performance = assess(classifier, cohort, layout, recipe, workers)
     evidence = gather_evidence(measured, layout, classifier, recipe, workers)
-    evidence = with_kinds(evidence, measured, layout, recipe, workers)
+    evidence = with_kinds(evidence, calibrated.measured, layout, recipe, workers)
     background = check_background(measured, classifier, evidence, (recipe.seed, AUDIT), workers)
     batches, paired = int(layout.batches.batch.max()) + 1, design.pair is not None
     markers = list_markers(evidence, measured, classifier, recipe)

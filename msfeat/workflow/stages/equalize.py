@@ -68,6 +68,10 @@ def _without_flanks(measured: Measured) -> Measured:
     return raised_to(np.where(hidden, limit, -height.max()), measured) if hidden.any() else measured
 
 
+def equalized(measured: Measured, layout: Layout) -> Measured:
+    return without_mass_bias(with_common_limit(measured, layout), layout)
+
+
 def with_common_limit(measured: Measured, layout: Layout) -> Measured:
     """The outcomes made alike at both ends of the detector's range: where peaks go unseen, and where they flatten."""
     if MISSING_PEAKS in layout.leaning:

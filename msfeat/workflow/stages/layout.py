@@ -1,11 +1,11 @@
 """From measured spectra to an audited design. `check` and `run` both come this way, so they refuse the same."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
 import numpy as np
 
-from msfeat.arrays import Floats, first_codes
+from msfeat.arrays import Bools, Floats, first_codes
 from msfeat.errors import require
 from msfeat.notes import Concern, Note, warn
 from msfeat.outcomes.base import Outcome
@@ -15,10 +15,12 @@ from msfeat.study.covariates import covariate_columns
 from msfeat.study.design import Design
 from msfeat.study.layout import make_design, outcome_of
 from msfeat.study.nuisances import Nuisance
+from msfeat.study.rows import Study
 from msfeat.validation.audit import Audit, Suspect, audit
 from msfeat.validation.findings import Finding, Verdict
 from msfeat.validation.verdict import design_verdict
-from msfeat.workflow.stages.kinds import KIND, Kinds, kinds_of
+from msfeat.workflow.stages.kind_audits import MIN_WORTH, kind_findings, large_kinds, with_owed, worth
+from msfeat.workflow.stages.kinds import KIND, Kinds
 from msfeat.workflow.stages.measure import Measured
 from msfeat.workflow.stages.selection import Selection
 from msfeat.workflow.stages.shape import SHAPES
@@ -36,6 +38,7 @@ class Layout:
     """`verdict` is given if the design alone decides it. `batches` are the `main` grouping of the used spectra.
 
     `leaning` names the nuisances with any sign of following the outcome. `values` are the subjects' numeric nuisances.
+    `parts` are the layouts of the `kinds` that can be tested on their own.
     """
 
     design: Design
@@ -48,6 +51,7 @@ class Layout:
     leaning: tuple[str, ...]
     values: dict[str, Floats]
     kinds: Kinds
+    parts: dict[int, "Layout"] = field(default_factory=dict)
 
     @property
     def designs(self) -> list[Design]:
@@ -108,39 +112,75 @@ def _warnings(audited: Audit, findings: list[Finding], found: list[Suspect], coh
     return [warn("audit", concerns.get(name, "not adjusted"), text, name) for name, text in said]
 
 
+class _Unaudited:
+    """A study, or one kind of spectrum in it, with its design and its suspects."""
+
+    def __init__(
+        self, study: Study, measured: Measured, outcome: Outcome, covariates: dict[str, Floats], kinds: Kinds
+    ) -> None:
+        cohort, self.study, self.covariates, self.kinds = measured.cohort, study, covariates, kinds
+        rows, groups = cohort.used()[0], groupings(cohort)
+        self.main = main_grouping(groups)
+        self.batches = groups.get(self.main) or Batches([""] * len(rows), cohort.subject[cohort.kept])
+        self.design = design = make_design(study, rows, self.batches, outcome)
+        require(
+            len(design) >= MIN_SUBJECTS and design.units.max() > 0,
+            f"{study.source}: {len(design)} subjects are too few to hold any out. `msfeat preprocess` needs no more.",
+        )
+        self.found = suspects(measured, self.design, groups, covariates, kinds)
+        self.levels = self.batches.corrected_means(measured.dictionary.levels(measured.amounts[cohort.kept]))
+
+    def part(self, measured: Measured, members: Bools) -> "_Unaudited":
+        covariates = {name: own[members] for name, own in self.covariates.items() if np.ptp(own[members], axis=0).any()}
+        one_kind = Kinds.numbered(np.zeros(members.sum(), int))
+        return _Unaudited(self.study, measured.select(members), self.design.outcome, covariates, one_kind)
+
+    def layout(self, audited: Audit) -> Layout:
+        values = {one.nuisance.name: one.values for one in self.found if one.values is not None}
+        return Layout(
+            audited.design,
+            self.batches,
+            self.covariates,
+            audited.findings,
+            design_verdict(audited),
+            [],
+            self.main,
+            audited.leaning,
+            values,
+            self.kinds,
+        )
+
+
+def _with_kinds(whole: _Unaudited, measured: Measured, exempt: set[str]) -> tuple[Audit, dict[int, Layout]]:
+    """The study's audit and its parts. It is also adjusted for what follows the outcome within any of them."""
+    audited, kinds = audit(whole.design, whole.found, whole.levels, exempt), whole.kinds
+    if KIND not in audited.design.adjustment.names:
+        return audited, {}
+    layouts, audits = {}, {}
+    for one in large_kinds(kinds, whole.design):
+        part = whole.part(measured, kinds.kind == one)
+        audits[one] = audit(part.design, part.found, part.levels, exempt)
+        if not audits[one].culprits and worth(audits[one].design) >= MIN_WORTH:
+            layouts[one] = part.layout(audits[one])
+    if found := with_owed(whole.found, audited.design, [(kinds.kind == one, own) for one, own in audits.items()]):
+        audited = replace(audit(whole.design, found, whole.levels, exempt), leaning=audited.leaning)
+    within = [finding for one, own in audits.items() for finding in kind_findings(kinds.names[one], own)]
+    return replace(audited, findings=audited.findings + within), layouts
+
+
 def lay_out(selection: Selection, measured: Measured, outcome: Outcome | None = None) -> Layout:
     """The `outcome` is the sheet's own, unless a model brings one."""
     study, s, cohort = selection.study, selection.recipe.study, measured.cohort
-    rows, groups = cohort.used()[0], groupings(cohort)
-    main = main_grouping(groups)
-    batches = groups.get(main) or Batches([""] * len(rows), cohort.subject[cohort.kept])
-    design = make_design(study, rows, batches, outcome or outcome_of([row.label for row in rows], s))
-    require(
-        len(design) >= MIN_SUBJECTS and design.units.max() > 0,
-        f"{study.source}: {len(design)} subjects are too few to hold any out. `msfeat preprocess` needs no more.",
-    )
-    suits = selection.recipe.model.method != "spa" or "hinge" in design.outcome.losses
+    rows = cohort.used()[0]
+    outcome = outcome or outcome_of([row.label for row in rows], s)
+    whole = _Unaudited(study, measured, outcome, covariate_columns(study, rows, s.covariates), measured.kinds)
+    suits = selection.recipe.model.method != "spa" or "hinge" in outcome.losses
     require(suits, f"{study.source}: SPA needs classes as the outcome.")
-    covariates = covariate_columns(study, rows, s.covariates)
-    kinds = kinds_of(measured)
-    found = suspects(measured, design, groups, covariates, kinds)
-    levels = batches.corrected_means(measured.dictionary.levels(measured.amounts[cohort.kept]))
-    audited = audit(design, found, levels, _exempt(s.exempt, found, study.source))
-    findings = audited.findings + _exclusions(cohort, design.outcome)
+    audited, parts = _with_kinds(whole, measured, _exempt(s.exempt, whole.found, study.source))
+    findings = audited.findings + _exclusions(cohort, outcome)
     unknown = [name for name in EXPECTED if name not in {finding.check for finding in findings}]
     findings += [Finding(name, "unchecked", f"The {name} is unknown, or the same for all.") for name in unknown]
-    notes = _warnings(audited, findings, found, cohort)
-    if main == "date":
+    notes = _warnings(audited, findings, whole.found, cohort)
+    if whole.main == "date":
         notes.append(Note("design", "The sheet names no batches, so the acquisition dates stand in for them."))
-    return Layout(
-        audited.design,
-        batches,
-        covariates,
-        findings,
-        design_verdict(audited),
-        notes,
-        main,
-        audited.leaning,
-        {one.nuisance.name: one.values for one in found if one.values is not None},
-        kinds,
-    )
+    return replace(whole.layout(audited), findings=findings, notes=notes, parts=parts)

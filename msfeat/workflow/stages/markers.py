@@ -52,7 +52,12 @@ def molecule_tests(measured: Measured, layout: Layout, recipe: Recipe, workers: 
         for design in layout.designs
     )
     p = np.max([one.p_value for one in (tests, *others)], axis=0)
-    return levels, replace(tests, p_value=p, q_value=q_values(p))
+    return levels, replace(tests, p_value=p, q_value=q_values(p, tests.tested))
+
+
+def log2_amounts(measured: Measured, layout: Layout, tests: Discoveries) -> Floats:
+    """Subjects x molecules, on the scale of the tests."""
+    return layout.removed.corrected_means(measured.dictionary.log2(undiluted_amounts(measured, tests.log_scale)))
 
 
 def gather_evidence(
@@ -66,7 +71,7 @@ def gather_evidence(
     return candidates.Evidence(
         dictionary=dictionary,
         design=learner.design,
-        log2=layout.removed.corrected_means(dictionary.log2(undiluted_amounts(measured, tests.log_scale))),
+        log2=log2_amounts(measured, layout, tests),
         levels=levels,
         apex_change=_apex_change(measured, learner.design, tests.log_scale),
         tests=tests,

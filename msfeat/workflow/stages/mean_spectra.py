@@ -4,7 +4,7 @@ import numpy as np
 
 from msfeat.arrays import Floats, Ints, group_means
 from msfeat.biomarkers.association import compare
-from msfeat.dictionary.dictionary import Dictionary, generalized_log
+from msfeat.dictionary.dictionary import generalized_log
 from msfeat.study.design import Design
 from msfeat.workflow.stages.measure import Measured
 
@@ -12,15 +12,13 @@ from msfeat.workflow.stages.measure import Measured
 LEAST_SHARE = 1e-3
 
 
-def undiluted(amounts: Floats, log_scale: Floats, dictionary: Dictionary) -> Floats:
-    """Spectra x peaks, without each spectrum's `log_scale`."""
-    return amounts - log_scale[:, None] if dictionary.logged else amounts * np.exp(-log_scale[:, None])
-
-
 def undiluted_amounts(measured: Measured, log_scale: Floats) -> Floats:
     """The used spectra x peaks, without each subject's `log_scale`."""
-    kept = measured.cohort.kept
-    return undiluted(measured.amounts[kept], log_scale[measured.cohort.subject[kept]], measured.dictionary)
+    amounts, own = (
+        measured.amounts[measured.cohort.kept],
+        log_scale[measured.cohort.subject[measured.cohort.kept], None],
+    )
+    return amounts - own if measured.dictionary.logged else amounts * np.exp(-own)
 
 
 def _knee(measured: Measured, mz: Floats) -> Floats:

@@ -4,16 +4,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from msfeat.arrays import Floats, Ints, group_means
+from msfeat.arrays import Bools, Floats, center_within, group_means
 from msfeat.dictionary.cohort import cohort_dictionary, measure_cohort
-from msfeat.dictionary.dictionary import Dictionary, has_kinds
-from msfeat.dictionary.kinds import find_kinds
+from msfeat.dictionary.dictionary import Dictionary, own_normalization
+from msfeat.dictionary.kinds import as_heights, find_kinds
 from msfeat.dictionary.normalize import Normalization
 from msfeat.errors import InputError
 from msfeat.io.output.folder import CACHE
@@ -26,6 +25,7 @@ from msfeat.study.replicates import UNCLEAR, find_replicates, outcome_of, regrou
 from msfeat.study.rows import Row, Study
 from msfeat.tables import Columns, as_columns, take
 from msfeat.workflow.stages.export import as_exported
+from msfeat.workflow.stages.kinds import Kinds, named_kinds
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +42,18 @@ class Measured:
         return group_means(self.amounts, self.cohort.subject).astype(self.amounts.dtype, copy=False)
 
     @cached_property
-    def kinds(self) -> Ints:
-        """Each subject's kind of spectrum."""
-        if not has_kinds(self.cohort.plan):
-            return np.zeros(len(self.cohort.subjects), int)
-        return find_kinds(self.dictionary.pool(self.subject_amounts), self.dictionary.noise)
+    def kinds(self) -> Kinds:
+        own = self.dictionary
+        return named_kinds(self.cohort) or Kinds.numbered(
+            find_kinds(*as_heights(own.pool(self.subject_amounts), own.noise, self.cohort.plan))
+        )
+
+    def select(self, subjects: Bools) -> "Measured":
+        """Some subjects as a study of their own, normalized to each other. The molecules stay."""
+        rows, amounts = self.cohort.spectra_of(subjects), self.subject_amounts[subjects]
+        dictionary = replace(self.dictionary, height=np.abs(amounts.mean(axis=0, dtype=float)))
+        part = Measured(self.cohort.select(subjects), dictionary, self.amounts[rows], self.scale[rows])
+        return part.normalized(own_normalization(amounts, dictionary.peaks, self.cohort.plan))
 
     def normalized(self, normalization: Normalization) -> "Measured":
         """With a further normalization, which takes the place of the dictionary's."""
@@ -58,11 +65,12 @@ class Measured:
         rows, records = self.cohort.rows, self.cohort.records
         used = [i for i in np.flatnonzero(self.cohort.kept).tolist() if rows[i].role == "sample"]
         levels = self.dictionary.levels(self.amounts[used])
-        # Isolates of a rare species are not replicates for being alike. A kind of one outcome may well be.
-        kind = self.kinds[self.cohort.subject[used]]
-        for one in range(kind.max(initial=0) + 1) if kind.any() else ():
-            if len({outcome_of(rows[i]) for i in compress(used, kind == one)}) > 1:
-                levels[kind == one] -= levels[kind == one].mean(axis=0)
+        kind, outcomes = self.kinds.kind[self.cohort.subject[used]], [outcome_of(rows[i]) for i in used]
+        mixed = np.bincount([one for one, _ in set(zip(kind.tolist(), outcomes, strict=True))] or [0]) > 1
+        # Isolates of a rare species are not replicates for being alike. Where each outcome has its own kinds, those
+        # may well be people.
+        if kind.any() and (self.kinds.named or mixed[kind].mean() > 0.5):
+            levels = center_within(levels, kind)
         return [rows[i] for i in used], levels, [records[i].acquired[:10] for i in used]
 
 

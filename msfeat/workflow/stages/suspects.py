@@ -45,21 +45,16 @@ AT_RANDOM = "Measure samples of every outcome again, {}, in random order."
 SAME_METHOD = AT_RANDOM.format("on one instrument with one method")
 
 
-def _sheet_columns(cohort: Cohort, header: re.Pattern[str]) -> dict[str, list[str]]:
-    names = (name for name in cohort.rows[0].other if header.fullmatch("".join(filter(str.isalpha, name.lower()))))
-    return {name: [row.other[name] for row in cohort.rows] for name in names}
-
-
 def acquisition_times(cohort: Cohort) -> list[str]:
     """For every spectrum, from its file or else from the sheet; ISO, or empty."""
-    columns = [iso_times(cells) for cells in _sheet_columns(cohort, DATE_HEADER).values()]
+    columns = [iso_times(cells) for cells in cohort.columns(DATE_HEADER).values()]
     typed = max([*columns, [""] * len(cohort.rows)], key=lambda times: len("".join(times)))
     return [record.acquired or cell for record, cell in zip(cohort.records, typed, strict=True)]
 
 
 def run_order(cohort: Cohort) -> Floats:
     """Each spectrum's place in the run, from the sheet's order column or the times; NaN if unknown."""
-    for cells in _sheet_columns(cohort, ORDER_HEADER).values():
+    for cells in cohort.columns(ORDER_HEADER).values():
         order = np.array([to_number(cell, ".") for cell in cells], dtype=float)
         # Numbers that start anew in each batch are put one batch after another.
         anew = np.unique(order).size < len(set(zip(cells, (row.batch for row in cohort.rows), strict=True)))
@@ -84,7 +79,7 @@ def groupings(cohort: Cohort) -> dict[str, Batches]:
         "date": _dates(cohort, acquisition_times(cohort)),
         "instrument": _batches(cohort, [record.instrument for record in cohort.records]),
     }
-    for name, cells in (_sheet_columns(cohort, TECHNICAL_HEADER) | _sheet_columns(cohort, DATE_HEADER)).items():
+    for name, cells in (cohort.columns(TECHNICAL_HEADER) | cohort.columns(DATE_HEADER)).items():
         key = name.casefold()
         own = (
             _dates(cohort, dates)
@@ -190,6 +185,7 @@ def suspects(
     named = {name.casefold() for name in covariates} - {main_grouping(groups)}
     found = [_grouped(name, groups) for name in groups if name not in named]
     found += [_covariate(name, columns) for name, columns in covariates.items()]
-    if kinds.are_a_nuisance(design):
-        found.append(Suspect(Nuisance(KIND, np.zeros((len(design), 0)), kinds.kind), "if affordable"))
+    if counts := kinds.adjusted_for(design):
+        remedy = "Add subjects of every outcome to each kind that qc.csv names."
+        found.append(Suspect(Nuisance(KIND, np.zeros((len(design), 0)), kinds.kind, remedy=remedy), counts))
     return [*found, *_numbers(measured, design)]

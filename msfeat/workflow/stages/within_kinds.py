@@ -7,34 +7,24 @@ import numpy as np
 
 from msfeat.arrays import Bools, Floats, group_means
 from msfeat.biomarkers.candidates import Evidence, Part
-from msfeat.biomarkers.discovery import Discoveries, discover, q_values
-from msfeat.dictionary.dictionary import own_normalization
+from msfeat.biomarkers.discovery import Discoveries, benjamini_hochberg, q_values
 from msfeat.io.source import listing
 from msfeat.notes import Note
 from msfeat.parallel.workers import Workers
 from msfeat.recipe import Recipe
-from msfeat.study.design import Design
 from msfeat.validation.audit import worth_left
-from msfeat.workflow.stages.classify import TESTS
-from msfeat.workflow.stages.kinds import KIND
+from msfeat.workflow.stages.equalize import equalized
 from msfeat.workflow.stages.layout import Layout
-from msfeat.workflow.stages.mean_spectra import undiluted
+from msfeat.workflow.stages.markers import log2_amounts, molecule_tests
 from msfeat.workflow.stages.measure import Measured
 
-# What 5 against 5 are worth. In less, no shuffle gives a p-value that would count.
-MIN_WORTH = 2.5
-# Each costs as much time as a small study. The others are tested in the whole.
-MAX_TESTED_KINDS = 30
 # A kind has a molecule that is this many noise SD high in so many of its subjects, or in this share if that is more.
 PRESENT_SD, PRESENT_SUBJECTS, PRESENT_SHARE = 4.0, 3, 0.02
 # Beside that, it has at least this share of the amount in the kind that has most.
 PRESENT_RATIO = 0.1
-_PER_MOLECULE = ("statistic", "shadow_of", "plain_p_value")
-
-
-def _worth(design: Design) -> float:
-    """What is left to compare, for the class that has most."""
-    return float(worth_left(design, design.matched.cleared(design.targets.T)).max())
+# What 2 against 2 are worth.
+LEAST_WORTH = 1.0
+_PER_MOLECULE = ("statistic", "p_value", "shadow_of", "plain_p_value")
 
 
 def _presence(measured: Measured, layout: Layout) -> Bools:
@@ -51,53 +41,54 @@ def _presence(measured: Measured, layout: Layout) -> Bools:
     return highs > np.maximum(least, PRESENT_RATIO * np.max(highs, axis=0))
 
 
-def _parts(
-    evidence: Evidence, measured: Measured, layout: Layout, recipe: Recipe, workers: Workers
-) -> Iterator[tuple[int, Evidence]]:
-    """Each kind that is large enough, normalized and tested as if it were the whole study."""
-    kinds, cohort, s = layout.kinds, measured.cohort, recipe.markers
-    subject, whole = cohort.subject[cohort.kept], measured.dictionary
-    designs = {one: layout.design.select(kinds.kind == one) for one in range(len(kinds.names))}
-    worth = {one: _worth(design) for one, design in designs.items()}
-    large = sorted((one for one in worth if worth[one] >= MIN_WORTH), key=lambda one: -worth[one])
-    floor = getattr(whole.normalization, "floor", None)
-    for one in large[:MAX_TESTED_KINDS]:
-        members = kinds.kind == one
-        rows, batches = members[subject], layout.removed.select(members)
-        own = replace(own_normalization(measured.subject_amounts[members], whole.peaks, cohort.plan), floor=floor)
-        dictionary = replace(whole, normalization=own)
-        amounts = own.apply(own.seen(measured.amounts[np.flatnonzero(cohort.kept)[rows]]))[0]
-        levels, means = batches.corrected_means(dictionary.levels(amounts)), group_means(amounts, batches.subject)
-        seed = (recipe.seed, TESTS, one + 1)
-        tests = discover(levels, means, dictionary, designs[one], s.permutations, seed, workers, s.shared_factors)
-        log2 = batches.corrected_means(
-            dictionary.log2(undiluted(amounts, tests.log_scale[batches.subject], dictionary))
-        )
-        yield one, replace(evidence, design=designs[one], log2=log2, levels=levels, tests=tests)
+def _part(evidence: Evidence, measured: Measured, layout: Layout, recipe: Recipe, workers: Workers) -> Evidence:
+    """The evidence of one kind, which is treated as if it were the whole study."""
+    measured = equalized(measured, layout)
+    levels, tests = molecule_tests(measured, layout, recipe, workers)
+    return replace(
+        evidence, design=layout.design, log2=log2_amounts(measured, layout, tests), levels=levels, tests=tests
+    )
 
 
-def _weights(has: Bools, tested: list[int]) -> Floats:
+def _weights(has: Bools, layout: Layout) -> Floats:
     """(1 + tested kinds) x molecules: each molecule's chance of an error, shared among the whole and its kinds.
 
     A molecule of one kind is tested there alone. Of one that several have, half goes to the test of the whole study.
+    One whose kinds leave nothing to compare is not tested.
     """
-    own = has[tested]
+    own, design = has[list(layout.parts)], layout.design
     whole = np.where(~own.any(axis=0), 1.0, np.where(has.sum(axis=0) == 1, 0.0, 0.5))
+    cleared = design.matched.cleared(design.targets.T)
+    left = np.array([worth_left(design, cleared[layout.kinds.kind == one]) for one in range(len(has))])
+    whole *= ((has | ~has.any(axis=0)).T @ left).max(axis=1) >= LEAST_WORTH
     return np.vstack([whole, own * (1 - whole) / own.sum(axis=0).clip(1)])
 
 
+def family_q_values(p: Floats, weights: Floats) -> Floats:
+    """Families x molecules. A family's q-values are its own, but none is below that of the family among all.
+
+    So a kind must first stand out in the whole archive, and then lists what it would alone.
+    """
+    tested = weights > 0
+    q = np.array([q_values(*family) for family in zip(p / np.where(tested, weights, 1), tested, strict=True)])
+    among_all = np.where(q.min(axis=1) < 1, q.min(axis=1) * p.shape[1] / tested.sum(axis=1).clip(1), np.inf)
+    return np.maximum(q, benjamini_hochberg(among_all / len(p))[:, None])
+
+
 def with_kinds(evidence: Evidence, measured: Measured, layout: Layout, recipe: Recipe, workers: Workers) -> Evidence:
-    """Where kinds are adjusted for, each molecule gets the best of its tests, and pays for the choice."""
-    if KIND not in layout.design.adjustment.names:
+    """Each molecule gets the best of its tests, and pays for the choice. `measured` is not yet equalized."""
+    if not layout.parts:
         return evidence
-    parts = dict(_parts(evidence, measured, layout, recipe, workers))
+    parts = {
+        one: _part(evidence, measured.select(layout.kinds.kind == one), own, recipe, workers)
+        for one, own in layout.parts.items()
+    }
     every: list[Discoveries] = [evidence.tests, *(part.tests for part in parts.values())]
-    with np.errstate(divide="ignore"):
-        paid = np.array([one.p_value for one in every]) / _weights(_presence(measured, layout), list(parts))
-    best, each = paid.argmin(axis=0), np.arange(paid.shape[1])
-    p = paid[best, each].clip(max=1)
+    p, weights = np.array([one.p_value for one in every]), _weights(_presence(measured, layout), layout)
+    q = family_q_values(p, weights)
+    best, each = np.lexsort((p / weights.clip(1e-300), q), axis=0)[0], np.arange(q.shape[1])
     chosen = {name: np.array([getattr(one, name) for one in every])[best, each] for name in _PER_MOLECULE}
-    tests = replace(evidence.tests, p_value=p, q_value=q_values(p), **chosen)
+    tests = replace(evidence.tests, q_value=q[best, each], **chosen)
     supported = (tests.q_value <= recipe.markers.q_threshold) & (layout.verdict is None)
     named = (
         Part(layout.kinds.names[one], best == place, replace(part, supported=supported))
