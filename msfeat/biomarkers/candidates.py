@@ -92,6 +92,8 @@ def _overlapped(dictionary: Dictionary) -> Bools:
     near = (main + np.array([-2, -1, 1, 2])[:, None]).clip(0, peaks.mz.size - 1)
     close = np.abs(peaks.mz[near] - peaks.mz[main]) < OVERLAP_WIDTHS * peaks.width_da[main]
     other = dictionary.molecule[near] != dictionary.molecule[main]
+    if peaks.families:
+        other &= peaks.families.of_peak[near] == peaks.families.of_peak[main]
     return (close & other & (dictionary.height[near] > 0.2 * dictionary.height[main])).any(axis=0)
 
 

@@ -23,6 +23,30 @@ MEAN_APEX_SNR = 3.0
 MAX_SPREAD_RATIO, NOISE_SPECTRA = 1.5, 16
 
 
+def outlines(signal: Floats, width: int) -> Floats:
+    """Spectra x channels, each of length 1: where it has peaks, with low ones counting too."""
+    shown = np.array([peak_response(row, width) for row in np.sqrt(signal.astype(np.float32).clip(0))])
+    return shown / np.linalg.norm(shown, axis=1, keepdims=True).clip(1e-30)
+
+
+@dataclass(frozen=True, eq=False)
+class Families:
+    """Which peaks are measured in which spectra: those of the family whose template is most like its `outlines`.
+
+    `order` sorts the read-outs' rows, which come family by family, by m/z.
+    """
+
+    templates: Floats
+    width: int
+    of_template: Ints
+    of_peak: Ints
+    order: Ints
+
+    def own_amounts(self, read: Floats, signal: Floats) -> Floats:
+        family = self.of_template[np.argmax(outlines(signal, self.width) @ self.templates.T, axis=1)]
+        return np.where(self.of_peak == family[:, None], read[:, self.order], 0.0)
+
+
 @dataclass(frozen=True, eq=False)
 class Peaks:
     """Peaks by increasing m/z, each with its extent at half height.
@@ -37,6 +61,7 @@ class Peaks:
     noise: Floats
     starts: tuple[int, ...] = ()
     readouts: tuple[Floats, ...] = ()
+    families: Families | None = None
 
     @property
     def width_da(self) -> Floats:
@@ -54,7 +79,8 @@ class Peaks:
         if not self.readouts:
             return signal[:, : self.mz.size]
         parts = zip(self.starts, self.readouts, strict=True)
-        return np.hstack([signal[:, start : start + part.shape[1]] @ part.T for start, part in parts])
+        read = np.hstack([signal[:, start : start + part.shape[1]] @ part.T for start, part in parts])
+        return self.families.own_amounts(read, signal) if self.families and read.size else read
 
 
 def _channel_noise(spectra: Floats, width: int) -> Floats:

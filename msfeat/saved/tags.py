@@ -8,7 +8,7 @@ from msfeat.dictionary.dictionary import Dictionary
 from msfeat.dictionary.factors import SharedFactors
 from msfeat.dictionary.ions import Ions
 from msfeat.dictionary.normalize import MedianRatio, Normalization
-from msfeat.dictionary.peaks import Peaks
+from msfeat.dictionary.peaks import Families, Peaks
 from msfeat.dictionary.scale import MassScale
 from msfeat.models.settings import ModelSettings
 from msfeat.notes import Note
@@ -45,6 +45,7 @@ TYPES: dict[str, type] = {
     "plan.landmarks": PeakList,
     "dictionary": Dictionary,
     "dictionary.peaks": Peaks,
+    "dictionary.families": Families,
     "dictionary.ions": Ions,
     "dictionary.mass_scale": MassScale,
     "dictionary.normalization": Normalization,

@@ -12,14 +12,14 @@ from msfeat.errors import InputError
 from msfeat.io import Sheet
 from msfeat.io.source import listing
 from msfeat.notes import Note, texts
-from msfeat.parallel.workers import Progress, open_workers
+from msfeat.parallel.workers import Progress, Workers, open_workers
 from msfeat.preprocess.cohort import Cohort
 from msfeat.study.design import Design
 from msfeat.study.reading import read_for
 from msfeat.workflow.options import Options, recipe_with
 from msfeat.workflow.stages.calibrate import calibrate
 from msfeat.workflow.stages.controls import measured_rows
-from msfeat.workflow.stages.layout import lay_out
+from msfeat.workflow.stages.layout import lay_out_run
 from msfeat.workflow.stages.measure import Measured, cache_folder, measure
 from msfeat.workflow.stages.panel import panel_learner
 from msfeat.workflow.stages.selection import Selection, select_rows, without_rare_classes
@@ -72,8 +72,8 @@ def _sizes(design: Design, members: np.ndarray) -> str:
     return ", ".join(form.format(np.sum(group[members] == i), name) for i, name in enumerate(names))
 
 
-def _check_design(selection: Selection, measured: Measured, found: Check) -> None:
-    layout = lay_out(selection, measured)
+def _check_design(selection: Selection, measured: Measured, found: Check, workers: Workers) -> None:
+    measured, layout = lay_out_run(selection, measured, workers)
     design = layout.design
     found.design.append(f"Subjects: {_sizes(design, np.arange(len(design)))}")
     for batch, name in enumerate(design.batch_names if design.batch.any() else ()):
@@ -105,5 +105,5 @@ def check(
         calibrated = calibrate(measured, [row for row in study.rows if not row.exclude], recipe.markers.calibrants)
         found.add(list(calibrated.notes))
         if selection:
-            _check_design(*without_rare_classes(selection, calibrated.measured), found)
+            _check_design(*without_rare_classes(selection, calibrated.measured), found, workers)
     return found

@@ -25,7 +25,7 @@ from msfeat.workflow.stages.equalize import equalized
 from msfeat.workflow.stages.exhibits import exhibits
 from msfeat.workflow.stages.freeze import freeze
 from msfeat.workflow.stages.handling import handling_warning
-from msfeat.workflow.stages.layout import lay_out
+from msfeat.workflow.stages.layout import lay_out_run
 from msfeat.workflow.stages.markers import gather_evidence, list_markers
 from msfeat.workflow.stages.measure import Measured
 from msfeat.workflow.stages.molecules import describe_molecules
@@ -71,21 +71,23 @@ def _provenance(study: Study, cohort: Cohort) -> Provenance:
 
 def analyse(selection: Selection, measured: Measured, workers: Workers) -> tuple[Analysis, Predictor]:
     calibrated = calibrate(measured, [row for row, _ in selection.left_out], selection.recipe.markers.calibrants)
-    cohort, layout = measured.cohort, lay_out(selection, calibrated.measured)
-    design, measured = layout.design, equalized(calibrated.measured, layout)
+    unequalized, layout = lay_out_run(selection, calibrated.measured, workers)
+    cohort, design, measured = measured.cohort, layout.design, equalized(unequalized, layout)
     recipe = resolved(selection.recipe, cohort.plan, design.outcome)
     classifier = fit_classifier(measured, layout, recipe, workers)
     verdict = layout.verdict or permutation_verdict(design, classifier.test.p_value)
     performance = assess(classifier, cohort, layout, recipe, workers)
     evidence = gather_evidence(measured, layout, classifier, recipe, workers)
-    evidence = with_kinds(evidence, calibrated.measured, layout, recipe, workers)
+    evidence = with_kinds(evidence, unequalized, layout, recipe, workers)
     background = check_background(measured, classifier, evidence, (recipe.seed, AUDIT), workers)
     batches, paired = int(layout.batches.batch.max()) + 1, design.pair is not None
     markers = list_markers(evidence, measured, classifier, recipe)
     markers, recipe = describe_molecules(markers, evidence, measured, classifier, recipe, selection.references, workers)
     if path := recipe.markers.targets:
-        targets = measure_targets(measured, path)
-        table = compare_targets(targets, measured, layout, evidence.tests.log_scale, recipe, workers)
+        # A listed ion is measured in every organism.
+        listed = calibrated.measured if measured.dictionary.peaks.families else measured
+        targets = measure_targets(listed, path)
+        table = compare_targets(targets, listed, layout, evidence.tests.log_scale, recipe, workers)
         markers = replace(markers, targets=table, target_amounts=targets.amount_table(cohort))
     handling = [handling_warning(one, design.outcome, performance) for one in markers.handling]
     advice, sample_size = advise_sample_size(markers, performance, design)

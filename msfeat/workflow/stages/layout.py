@@ -6,9 +6,12 @@ from difflib import get_close_matches
 import numpy as np
 
 from msfeat.arrays import Bools, Floats, first_codes
+from msfeat.dictionary.cohort import measure_cohort
+from msfeat.dictionary.families import family_dictionary
 from msfeat.errors import require
 from msfeat.notes import Concern, Note, warn
 from msfeat.outcomes.base import Outcome
+from msfeat.parallel.workers import Workers
 from msfeat.preprocess.cohort import Cohort
 from msfeat.study.batches import Batches
 from msfeat.study.covariates import covariate_columns
@@ -156,6 +159,10 @@ def _with_kinds(whole: _Unaudited, measured: Measured, exempt: set[str]) -> tupl
     audited, kinds = audit(whole.design, whole.found, whole.levels, exempt), whole.kinds
     if KIND not in audited.design.adjustment.names:
         return audited, {}
+    if not any(one.nuisance.name == KIND and one.counts == "always" for one in whole.found):
+        # The others are then judged within kinds.
+        whole.found = [replace(one, counts="always") if one.nuisance.name == KIND else one for one in whole.found]
+        audited = audit(whole.design, whole.found, whole.levels, exempt)
     layouts, audits = {}, {}
     for one in large_kinds(kinds, whole.design):
         part = whole.part(measured, kinds.kind == one)
@@ -166,6 +173,19 @@ def _with_kinds(whole: _Unaudited, measured: Measured, exempt: set[str]) -> tupl
         audited = replace(audit(whole.design, found, whole.levels, exempt), leaning=audited.leaning)
     within = [finding for one, own in audits.items() for finding in kind_findings(kinds.names[one], own)]
     return replace(audited, findings=audited.findings + within), layouts
+
+
+def lay_out_run(selection: Selection, measured: Measured, workers: Workers) -> tuple[Measured, Layout]:
+    """Where outcomes are compared within kinds, unrelated organisms get peaks of their own.
+
+    Where the kinds themselves are compared, a peak must be measured in all of them.
+    """
+    layout, cohort = lay_out(selection, measured), measured.cohort
+    if layout.parts and (dictionary := family_dictionary(cohort, measured.dictionary, workers.processes)):
+        apart = Measured(cohort, dictionary, *measure_cohort(cohort, dictionary))
+        if KIND in (own := lay_out(selection, apart)).design.adjustment.names:
+            return apart, own
+    return measured, layout
 
 
 def lay_out(selection: Selection, measured: Measured, outcome: Outcome | None = None) -> Layout:

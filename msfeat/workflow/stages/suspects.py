@@ -119,7 +119,7 @@ def _relative(values: Sequence[float], cohort: Cohort) -> Floats:
 
 
 def _absences(measured: Measured, design: Design) -> Iterator[Suspect]:
-    if (peaks := telling_peaks(measured, design)).any():
+    if not measured.dictionary.peaks.readouts and (peaks := telling_peaks(measured, design)).any():
         missing, rest = 100 * (measured.amounts[:, peaks] == 0).mean(axis=1), share_at_limit(measured, design, peaks)
         remedy = "Pick the peaks of all samples in one way, or analyse the raw spectra."
         yield from _measured(MISSING_PEAKS, missing, measured.cohort.subject, remedy, unit="%", rest=rest)
