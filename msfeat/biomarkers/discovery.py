@@ -122,7 +122,7 @@ def discover(
     z = labellings[:, 0].astype(np.float64)
     largest = np.abs(labellings).max(axis=0)
     # A constant molecule, such as another species' in a table, would fill the null with zeros.
-    tested = comparison.unit.any(axis=0)
+    tested = np.count_nonzero(comparison.unit, axis=0) > 0
     is_hit = q_values(_p_values(largest[0], np.sort(largest[:, tested], axis=None)), tested) <= SHADOW_Q
     null = _null(largest[:, tested], is_hit[tested])
     leaks = _leaks(design, contrasts, amounts, dictionary)

@@ -42,7 +42,7 @@ def _families(templates: Floats, subjects: Ints, most: int) -> Ints:
     family = _linked(templates @ templates.T > RELATED)
     sizes = np.bincount(family, subjects)
     rank = np.argsort(np.argsort(-sizes, kind="stable"))
-    return np.minimum(rank, min(most, np.sum(sizes >= MIN_SUBJECTS)))[family]
+    return np.minimum(rank, min(most, int(np.sum(sizes >= MIN_SUBJECTS))))[family]
 
 
 def _joined(parts: Sequence[Dictionary], templates: Floats, width: int, template_family: Ints) -> Dictionary:
