@@ -16,11 +16,12 @@ from msfeat.io import write_mzml
 from msfeat.simulate import SimulationSettings, score_candidates, simulate_cohort
 from msfeat.simulate.truth import Truth
 
-MIXTURES = ((97, 3), (96, 10), (60, 60), (60, 50, 40, 24, 20, 6), (60, 140), (24, 136))
+MIXTURES = ((97, 3), (96, 10), (60, 60), (60, 50, 40, 24, 20, 6), (60, 140), (24, 136), (40,) * 4, (40, 30, *(20,) * 5))
+REPEATS, FIRST_SEED = 4, 300
 ORGANISM = SimulationSettings(replicates=1, channels=10_000, proteins=80, markers=0, effect_sd=1.5)
 
 
-def _organism(folder: Path, number: int, size: int, seed: int) -> tuple[pd.DataFrame, Truth]:
+def organism(folder: Path, number: int, size: int, seed: int) -> tuple[pd.DataFrame, Truth]:
     study = simulate_cohort(replace(ORGANISM, subjects=size, markers=0 if number else 4, seed=100 * seed + number))
     rows = []
     for subject in study.subjects:
@@ -40,27 +41,33 @@ def _empty_spots(folder: Path, like: Path) -> pd.DataFrame:
     return pd.DataFrame(rows).assign(label="case", organism=-1)
 
 
-def _finds(found: msfeat.Result, truth: Truth) -> str:
-    score = score_candidates(found.candidates.query("supported").mz, truth)
-    return f"{len(score.found)} markers and {len(score.false_mz)} false"
+def _archive(folder: Path, sizes: tuple[int, ...], seed: int) -> dict[str, float]:
+    sheets, truths = zip(*(organism(folder, *one, seed) for one in enumerate(sizes)), strict=True)
+    sheet = pd.concat([*sheets, _empty_spots(folder, sheets[0].file[0])], ignore_index=True)
+    runs = [msfeat.run(one.drop(columns="organism"), recipe=QUICK, jobs=1) for one in (sheet, sheets[0])]
+    mixed, alone = (score_candidates(one.candidates.query("supported").mz, truths[0]) for one in runs)
+    qc = runs[0].qc.assign(organism=sheet.organism)
+    good = qc.query("organism >= 0")
+    return {
+        "good spectra lost": good.excluded.sum(),
+        "empty spots kept": (~qc.excluded[qc.organism < 0]).sum(),
+        "markers": len(truths[0].markers),
+        "found": len(mixed.found),
+        "false": len(mixed.false_mz),
+        "found alone": len(alone.found),
+        "false alone": len(alone.false_mz),
+        "largest mean shift, ppm": good.groupby("organism").shift_ppm.mean().abs().max(),
+    }
 
 
 def main() -> None:
-    for seed, sizes in enumerate(MIXTURES):
+    rows = {}
+    for seed, sizes in enumerate(MIXTURES * REPEATS, FIRST_SEED):
         with TemporaryDirectory() as name:
-            sheets, truths = zip(*(_organism(Path(name), *one, seed) for one in enumerate(sizes)), strict=True)
-            sheet = pd.concat([*sheets, _empty_spots(Path(name), sheets[0].file[0])], ignore_index=True)
-            mixed, alone = (
-                msfeat.run(one.drop(columns="organism"), recipe=QUICK, jobs=1) for one in (sheet, sheets[0])
-            )
-        qc = mixed.qc.assign(organism=sheet.organism)
-        good = qc.query("organism >= 0")
-        print(
-            f"{sizes}: kept {1 - good.excluded.mean():.0%}, empty spots kept {(~qc.excluded[qc.organism < 0]).sum()}, "
-            f"groups {qc.alignment_group.max()}, "
-            f"largest mean shift {good.groupby('organism').shift_ppm.mean().abs().max():.0f} ppm; "
-            f"supported: {_finds(mixed, truths[0])}, alone {_finds(alone, truths[0])}"
-        )
+            rows[str(sizes), seed] = _archive(Path(name), sizes, seed)
+    table = pd.DataFrame(rows).T
+    totals = dict.fromkeys(table.columns[:-1], "sum") | {table.columns[-1]: "max"}
+    print(table.groupby(level=0).agg(totals).round().to_string(), table.agg(totals).round().to_string(), sep="\n")
 
 
 if __name__ == "__main__":

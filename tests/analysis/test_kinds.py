@@ -3,13 +3,17 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import msfeat
-from benchmarks.quality.kinds import MARKED, NULLS, Archive
+from benchmarks.quality.kinds import MARKED, NULLS, TRAPS, Archive, trapped
+from benchmarks.quality.mixtures import organism
 from benchmarks.traps.trial import audited
+from msfeat.biomarkers.discovery import q_values
 from msfeat.dictionary.kinds import find_kinds
 from msfeat.workflow.stages.equalize import _better
+from msfeat.workflow.stages.within_kinds import family_q_values
 
 
 @pytest.mark.parametrize("archive", [Archive((97, 3), (0, 0)), Archive((40, 30, 20), (0, 0, 0), shared=0.5)])
@@ -26,11 +30,75 @@ def test_a_disease_that_only_adds_molecules_makes_no_kind():
     assert not find_kinds(amounts, np.ones(80)).any()
 
 
-@pytest.mark.parametrize("name", ["related, 60 + 60", "100 + 9"])
+@pytest.mark.parametrize("name", ["related, 60 + 60", "100 + 9", "zeros where absent"])
 def test_resistance_that_is_commoner_in_one_species_does_not_list_the_species(name, quick):
     found = msfeat.run(NULLS[name].table(0)[0], recipe=quick)
     # Dozens of molecules differ between the species. One in ten studies may list a molecule by chance.
     assert found.summary["adjusted_for"] == ["kind of spectrum"] and found.summary["supported"] <= 1
+
+
+@pytest.mark.parametrize("scale", ["log", "present"])
+def test_species_are_told_apart_in_logarithms_and_in_zeros_and_ones(scale):
+    table = NULLS["unrelated, 60 + 60"].table(0)[0].set_index("label")
+    table = (np.log2(table) if scale == "log" else (table > 100).astype(int)).reset_index()
+    assert "Adjusted for: kind of spectrum" in msfeat.check(table, table_scale="log" if scale == "log" else None).design
+
+
+@pytest.mark.parametrize(
+    ("labels", "column", "refused"),
+    [(("R", "S"), None, True), (("1", "0"), "Species name", True), (("E. coli", "K. oxytoca"), None, False)],
+)
+def test_a_label_that_the_species_all_but_decides_is_refused_unless_it_may_be_the_species(labels, column, refused):
+    table, species, _ = NULLS["3% and 100% resistant"].table(0)
+    table = table.assign(label=np.where(table.label == "R", *labels), **({column: species} if column else {}))
+    said = " ".join(msfeat.check(table, jobs=1).warnings)
+    assert ("will be confounded. The outcome follows the kind of spectrum" in said) == refused
+
+
+def test_a_small_species_with_one_label_is_not_one_subject():
+    table = Archive((60, 40, 10), (0.5, 0.5, 0), background=0).table(0)[0]
+    assert msfeat.check(table, jobs=1).design[0].startswith("110 usable peak lists of 110 subjects")
+
+
+@pytest.mark.parametrize("name", TRAPS)
+def test_what_follows_the_label_in_one_species_is_adjusted_for_there(name, quick):
+    found = msfeat.run(trapped(name, 0)[0], recipe=quick)
+    assert name in found.summary["adjusted_for"] and found.summary["supported"] == 0
+    assert any(text.startswith(f"Within kind 3: The {name} follows") for text in found.summary["warnings"])
+
+
+def test_a_species_that_is_confounded_alone_counts_in_no_test(quick):
+    table, species, _ = Archive((60, 40), (0.5, 0.5), fold=8).table(0)
+    operator = np.where(species, table.label == "R", np.arange(100) % 2)
+    found = msfeat.run(table.assign(operator=operator), recipe=quick)
+    assert found.verdict == "no_signal" and found.summary["supported"] == 0
+    assert any("this kind counts in no test" in text for text in found.summary["warnings"])
+
+
+def test_a_kind_lists_what_it_would_alone_once_it_stands_out():
+    own = np.arange(400) // 100 == np.arange(4)[:, None]
+    p = np.where(own, 0.5, 1.0)
+    p[0, :2], p[1, 100] = (1e-6, 1e-3), 4e-4
+    q = family_q_values(p, own.astype(float))
+    alone = [q_values(one, tested) for one, tested in zip(p, own, strict=True)]
+    assert q[0, 1] == alone[0][1] == pytest.approx(0.09)
+    # 0.08 alone; four times that among all molecules, and half of that as the second of the kinds.
+    assert (alone[1][100], q[1, 100]) == pytest.approx((0.08, 0.16))
+
+
+def test_unrelated_organisms_get_the_peaks_that_they_have_alone(quick, tmp_path):
+    sheets = [organism(tmp_path, number, size, 7)[0].drop(columns="organism") for number, size in enumerate((16, 24))]
+    mixed = msfeat.run(pd.concat(sheets), recipe=quick)
+    amounts = mixed.subject_amounts.set_index("subject").select_dtypes("number")
+    alone = msfeat.prepare(sheets[0], tmp_path / "alone").peaks
+    families = mixed.model.dictionary.peaks.families
+    own, tall = mixed.peaks.mz[families.of_peak == 1].to_numpy(), alone["height"] > 20 * alone["noise"]
+    assert np.mean(np.abs(own / alone["mz"][tall, None] - 1).min(axis=1) < 3e-4) > 0.95
+    foreign = families.of_peak[mixed.model.dictionary.main] == 0
+    assert amounts.loc[sheets[0].subject].iloc[:, -foreign.size :].loc[:, foreign].nunique().max() == 1
+    mixed.save(tmp_path / "run")
+    scores = [one.predict(pd.concat(sheets)[::8], jobs=1).score for one in (mixed, msfeat.load(tmp_path / "run"))]
+    assert scores[0].notna().all() and scores[0].equals(scores[1])
 
 
 @pytest.mark.parametrize("named", [False, True])
