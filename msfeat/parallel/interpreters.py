@@ -34,6 +34,7 @@ def serve(module: str) -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not get among the answers.
     load(module)
+    load("msfeat.jit.store")
     while True:
         pickle.dump(pickle.load(sys.stdin.buffer)(), answers, pickle.HIGHEST_PROTOCOL)
         answers.flush()

@@ -7,8 +7,9 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
-from itertools import chain, islice
+from itertools import islice, takewhile
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, Protocol
 
 import numpy as np
@@ -19,7 +20,7 @@ Cell = str | bool | int | float | None
 
 _BLOCK_ROWS = 1000
 # Numbers are written with the digits that they have.
-_FORMATS = {np.dtype(np.float32): "%.7g,", np.dtype(np.float64): "%r,"}
+_FORMATS = {np.dtype(np.float32): ",%.7g", np.dtype(np.float64): ",%r"}
 _FORMULA = re.compile(r"'*[-=+@\t\r].", re.DOTALL)
 _NUMBER = re.compile(r"[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -47,11 +48,17 @@ def csv_text(columns: Columns) -> str:
 
 def _csv_blocks(columns: Columns) -> Iterator[str]:
     """Cells take ten times the memory of their text, so only a block of them exists at a time."""
-    rows = zip(*(chain([_as_text(str(name))], _column_text(values)) for name, values in columns.items()), strict=True)
-    while block := list(islice(rows, _BLOCK_ROWS)):
-        stream = io.StringIO()
-        csv.writer(stream, lineterminator="\n").writerows(block)
-        yield stream.getvalue()
+    names, values = [_as_text(str(name)) for name, _ in columns.items()], [values for _, values in columns.items()]
+    line = csv.writer(SimpleNamespace(write=str), lineterminator="\n").writerow
+    first = len(values) - len(list(takewhile(_is_numeric, values[:0:-1])))
+    lines = map(line, zip(*map(_column_text, values[:first]), strict=True))
+    if matrix := values[first:]:
+        # The writer puts quotation marks around a lone empty cell.
+        starts = (text.removesuffix("\n") * (text != '""\n') for text in lines)
+        lines = (start + end for start, end in zip(starts, _spelled(matrix), strict=True))
+    yield line(names) if names else ""
+    while block := "".join(islice(lines, _BLOCK_ROWS)):
+        yield block
 
 
 def write_xlsx(path: str | Path, sheets: Mapping[str, Columns]) -> None:
@@ -85,14 +92,19 @@ def unescape(text: str) -> str:
 
 
 def _column_text(values: Any) -> Iterator[str]:
-    if isinstance(values, np.ndarray) and values.dtype in _FORMATS:
-        return chain.from_iterable(_spelled(values[at : at + _BLOCK_ROWS]) for at in range(0, values.size, _BLOCK_ROWS))
-    return map(_as_text, _cells(values))
+    return (line[1:-1] for line in _spelled([values])) if _is_numeric(values) else map(_as_text, _cells(values))
 
 
-def _spelled(values: np.ndarray) -> list[str]:
-    """Matrices have millions of cells. One format call spells many."""
-    return (_FORMATS[values.dtype] * values.size % tuple(values.tolist())).replace("nan", "").split(",")[:-1]
+def _is_numeric(values: Any) -> bool:
+    return isinstance(values, np.ndarray) and values.dtype in _FORMATS
+
+
+def _spelled(matrix: list[np.ndarray]) -> Iterator[str]:
+    """The ends of lines, from their last columns. Matrices have millions of cells, and one format call spells a row."""
+    form = "".join(_FORMATS[column.dtype] for column in matrix) + "\n"
+    for start in range(0, matrix[0].size, _BLOCK_ROWS):
+        for row in np.column_stack([column[start : start + _BLOCK_ROWS] for column in matrix]):
+            yield (form % tuple(row.tolist())).replace("nan", "")
 
 
 def _cells(values: Any) -> Iterator[Cell]:
