@@ -38,9 +38,7 @@ class Archive:
         amounts = np.exp(log + rng.normal(0, 0.2, (species.size, 1))) * ((owner < 0) | (owner == species[:, None]))
         mz = rng.permutation(np.geomspace(2000, 12_000, owner.size).round(1))
         amounts += np.abs(rng.normal(0, self.background, amounts.shape))
-        table = pd.DataFrame(amounts, columns=mz).sort_index(
-            axis=1
-        )
+        table = pd.DataFrame(amounts, columns=mz).sort_index(axis=1)
         table.insert(0, "label", np.where(resistant, "R", "S"))
         return table, species, mz[-1]
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from msfeat.arrays import Floats, Ints
+from msfeat.arrays import Ints
 from msfeat.biomarkers.discovery import benjamini_hochberg
 from msfeat.biomarkers.effects import Effects
 from msfeat.outcomes.base import Outcome
@@ -20,25 +20,29 @@ def _targets(listed: Columns, outcome: Outcome) -> Ints:
     return np.argmax(np.array(each, str) == listed["higher_in"], axis=0)
 
 
-def replication_table(
-    listed: Columns, molecule: Ints, effects: Effects, p: Floats, outcome: Outcome, valid: bool
-) -> Columns:
-    """A row for each molecule that the discovery `listed`.
+def effect_table(listed: Columns, molecule: Ints, effects: Effects, outcome: Outcome) -> Columns:
+    """The new subjects' `effects` of what the discovery `listed`. `molecule` is each row's place among them."""
+    own = _targets(listed, outcome), molecule
+    return dict(zip(EFFECT, (effects.estimate[own], effects.low[own], effects.high[own]), strict=True))
 
-    `molecule` is its place in `effects` and `p`, which are of the new subjects. A study that is not `valid`
-    replicates nothing.
+
+def replication_table(listed: Columns, found: Columns, valid: bool) -> Columns:
+    """A row for each molecule that the discovery `listed`, with what was `found` of it in the new subjects.
+
+    A study that is not `valid` replicates nothing.
     """
-    target = _targets(listed, outcome)
-    change, low, high = (values[target, molecule] for values in (effects.estimate, effects.low, effects.high))
-    q = benjamini_hochberg(p[molecule])
-    same_side = np.where(listed[EFFECT[0]] > 0, low > 0, high < 0)
+    p = found["p_value"]
+    q, tested = np.full(p.size, np.nan), np.isfinite(p)
+    q[tested] = benjamini_hochberg(p[tested])
+    same_side = np.where(listed[EFFECT[0]] > 0, found[EFFECT[1]] > 0, found[EFFECT[2]] < 0)
     return as_columns(
         {
             **{name: listed[name] for name in ("mz", "molecule", "higher_in")},
             **{f"discovery_{name}": listed[name] for name in (*EFFECT, "q_value", "supported")},
-            **dict(zip(EFFECT, (change, low, high), strict=True)),
-            "p_value": p[molecule],
+            **{name: found[name] for name in (*EFFECT, "p_value")},
             "q_value": q,
             "replicated": same_side & (q <= REPLICATION_Q) & valid,
+            **found,
+            "tested_in": listed["tested_in"],
         }
     )

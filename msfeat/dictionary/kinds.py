@@ -6,6 +6,7 @@ A disease adds molecules or changes amounts, but does not swap many of the highe
 import numpy as np
 
 from msfeat.arrays import Floats, Ints, center_within, group_means, row_blocks
+from msfeat.dictionary.factors import unit_columns
 from msfeat.preprocess.blocks import Plan
 
 # A profile's main molecules are its highest so many, if they are so many noise SD high.
@@ -70,6 +71,21 @@ def as_heights(amounts: Floats, noise: Floats, plan: Plan) -> tuple[Floats, Floa
         # A listed peak's noise is judged from its own lowest values, which says nothing if most species lack it.
         noise = np.minimum(noise, np.quantile(np.abs(seen[seen != 0]), LOWEST_SHARE) / 2 / MAIN_NOISE_SD)
     return amounts, noise, UNLIKE_IF_ONLY_PRESENT if plan.settings.normalization == "none" else UNLIKE_MOLECULES
+
+
+def above_floor(log2: Floats) -> Floats:
+    """Subjects x molecules of heights, from logarithms in which an absent molecule stands at its lowest value."""
+    return np.exp2(log2 - log2.max(axis=1, keepdims=True)) * (log2 > log2.min(axis=0) + 1e-3)
+
+
+def counterparts(then: Floats, now: Floats) -> Ints:
+    """From two studies' kinds x molecules of mean heights: each earlier kind among the later ones, or -1."""
+    noise = np.zeros(then.shape[1])
+    old, new = _Profiles(then, noise), _Profiles(now, noise)
+    likeness = unit_columns(np.sqrt(then).T).T @ unit_columns(np.sqrt(now).T)
+    alike = np.array([np.minimum(*new.lacks(old, row)) < UNLIKE_MOLECULES for row in range(len(then))])
+    alike &= likeness == likeness.max(axis=0)
+    return np.where(alike.any(axis=1), np.where(alike, likeness, -np.inf).argmax(axis=1), -1)
 
 
 def find_kinds(amounts: Floats, noise: Floats, lacking: int = UNLIKE_MOLECULES) -> Ints:

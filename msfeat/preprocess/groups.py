@@ -61,6 +61,14 @@ def _fill_ratios(peaks: Floats, landmarks: Floats, warp: Warp, scatter: float, r
         ratio[i] = np.exp(-0.5 * distance**2) / (np.sqrt(2 * np.pi) * scatter * chance)
 
 
+def _convinces(evidence: float, peaks: PeakList, warp: Warp, rules: Rules) -> bool:
+    least = rules.min_resemblance or 0.0
+    if not least <= evidence < 2 * least or rules.likely_shift_ppm is None:
+        return evidence >= least
+    few_peaks = np.sum(peaks.snr >= rules.clear_snr) < rules.many_peaks
+    return bool(few_peaks or abs(warp.shift_ppm(peaks.mz)) <= rules.likely_shift_ppm)
+
+
 def _best(peaks: PeakList, groups: Sequence[PeakList], max_shift_ppm: float, rules: Rules) -> tuple[float, int, Warp]:
     """The closest resemblance, its group and its warp. Among many groups, a plain shift picks the few to fit."""
     tried = list(range(len(groups)))
@@ -78,7 +86,7 @@ def find_group(peaks: PeakList, groups: Sequence[PeakList], max_shift_ppm: float
     if rules.min_resemblance is None:
         return Match(0, fit_warp(peaks, groups[0], max_shift_ppm, rules))
     evidence, group, warp = _best(peaks, groups, max_shift_ppm, rules)
-    if evidence >= rules.min_resemblance:
+    if _convinces(evidence, peaks, warp, rules):
         return Match(group, warp)
     if max_shift_ppm:
         evidence, group, warp = _best(peaks, groups, rules.far_shift_ppm, rules)
@@ -92,11 +100,12 @@ def _gather(
     lists: Sequence[PeakList], seed: PeakList, max_shift_ppm: float, min_share: float
 ) -> tuple[PeakList, list[int]]:
     """The landmarks of the spectra that resemble `seed`, on their median mass scale, and which spectra those are."""
-    landmarks, least = seed, RULES.min_resemblance or 0.0
-    tried = range(len(lists))
+    landmarks = seed
     for _ in range(2):
-        warps = {i: fit_warp(lists[i], landmarks, max_shift_ppm) for i in tried}
-        members = [i for i, warp in warps.items() if resemblance(lists[i], landmarks, warp) >= least]
+        warps = {i: fit_warp(lists[i], landmarks, max_shift_ppm) for i in range(len(lists))}
+        members = [
+            i for i, warp in warps.items() if _convinces(resemblance(lists[i], landmarks, warp), lists[i], warp, RULES)
+        ]
         if len(members) < min(MIN_GROUP, len(lists)):
             return seed, []
         landmarks = pool([lists[i] for i in members], [warps[i] for i in members], min_share)

@@ -45,6 +45,10 @@ class Rules:
     # A spectrum belongs to a group from this log likelihood ratio, which unrelated spectra take to about 6.
     # None aligns every spectrum to the first group.
     min_resemblance: float | None = 9.0
+    # Among many organisms, some pair reaches that ratio by chance at some shift. So a spectrum with many clear peaks,
+    # which can show far more, needs twice the ratio for a larger shift than this.
+    likely_shift_ppm: float | None = None
+    many_peaks: int = 30
     # In peak widths: the SD of an aligned peak around its landmark, and how far off landmarks count for chance.
     match_scatter: float = 0.1
     chance_widths: float = 10.0
@@ -59,4 +63,5 @@ class Rules:
     fingerprint: Literal["crc", "sha1"] = "crc"
 
 
-RULES = Rules()
+# A field's default is the rule of models that were stored without it.
+RULES = Rules(likely_shift_ppm=200.0)

@@ -11,7 +11,7 @@ from msfeat.report.cards import SHOWN_IONS, batch_rows, ion_windows
 from msfeat.report.style import GREY, INK, PALE, look
 from msfeat.report.view import View
 from msfeat.report.words import short
-from msfeat.tables import TableRow, records
+from msfeat.tables import Columns, TableRow, records, take
 
 # Between two windows, in peak widths.
 GAP = 0.6
@@ -83,8 +83,7 @@ def _name_rows(axes: Axes, names: list[str], colours: list[str]) -> None:
     axes.spines["left"].set_visible(False)
 
 
-def _amounts_by_class(axes: Axes, view: View, amounts: Floats) -> None:
-    subjects = view.tables["subjects"]
+def _amounts_by_class(axes: Axes, view: View, amounts: Floats, subjects: Columns) -> None:
     group = subjects["group"]
     place = group + 0.42 * (np.arange(group.size) * JITTER_STEP % 1 - 0.5)
     if view.counts.paired and group.size <= VECTOR_POINTS:
@@ -95,7 +94,7 @@ def _amounts_by_class(axes: Axes, view: View, amounts: Floats) -> None:
         axes.plot(*links, color=PALE, linewidth=0.4)
     for index, style in enumerate(view.looks):
         dots(axes, amounts[group == index], place[group == index], style, group.size)
-    rows = np.arange(len(view.groups))
+    rows = np.unique(group)
     middle = [np.median(amounts[group == index]) for index in rows]
     axes.plot(*segments(middle, middle, rows - 0.25, rows + 0.25), color=INK)
     _name_rows(axes, [short(name) for name in view.groups], [style["color"] for style in view.looks])
@@ -124,13 +123,15 @@ def card(view: View, candidate: TableRow) -> Figure:
     if view.profile:
         up = (max(1 - MAX_IONS_IN / height_in, 0), 1)
         _ions(canvas.panel("", "Mean intensity (scaled)", (0, edges[1]), up, left_in=0.24), view, candidate)
-    amounts = view.amounts[candidate["molecule"]]
+    own = view.subjects_of(candidate)
+    amounts, subjects = view.amounts[candidate["molecule"]][own], take(view.tables["subjects"], own)
     name = f"{view.amount_name}, m/z {candidate['mz']:.{view.decimals - 1}f}"
+    name += f", in {short(kind, 16)}" if (kind := candidate.get("tested_in")) else ""
     if view.words.ordered:
         axes = canvas.panel(short(view.words.outcome), name, (edges[1], edges[2]))
-        dots(axes, view.tables["subjects"]["y"], amounts, look(0) | {"color": INK, "alpha": 0.55}, amounts.size)
+        dots(axes, subjects["y"], amounts, look(0) | {"color": INK, "alpha": 0.55}, amounts.size)
     else:
-        _amounts_by_class(canvas.panel(name, "", (edges[1], edges[2]), left_in=BARE_LEFT_IN), view, amounts)
+        _amounts_by_class(canvas.panel(name, "", (edges[1], edges[2]), left_in=BARE_LEFT_IN), view, amounts, subjects)
     if batches:
         _effects(canvas.panel(view.effect_name, "", (edges[2], 1), left_in=BARE_LEFT_IN), candidate, batches)
     return canvas.figure

@@ -52,6 +52,7 @@ def _effect(view: View, row: TableRow) -> str:
     if not view.logged and known(change):
         text += f", a factor of {number(2 ** abs(change))}"
     text += view.words.per_unit + (f", within {kind}." if (kind := row.get("tested_in")) else ".")
+    text += " The dots are its subjects; the mean spectra are those of all." * bool(kind and view.profile)
     if known(row.get("adjusted_log2_fold_change")):
         adjusted = _with_interval(row, "adjusted_log2_fold_change")
         text += f" The evidence comes from allowing for variation that molecules share; the effect is then {adjusted}."
@@ -137,6 +138,7 @@ def _molecule(view: View, row: TableRow, subjects: Ints) -> dict[str, Any]:
         ],
         "windows": [_rounded(low, high) for low, high, _ in ion_windows(ions)] if view.profile else [],
         "amounts": None if amounts is None else stepped(amounts[subjects], bits=8),
+        "kind": row.get("tested_in", ""),
         "effects": _effects(view, row),
         "volcano": _rounded(row["log2_fold_change"], -float(np.log10(max(row["p_value"], 1e-300)))),
     }
@@ -147,6 +149,7 @@ def _subjects(view: View, trail: Trail, shown: Ints) -> dict[str, Any]:
     return {
         "name": table["subject"].tolist(),
         "group": table["group"].tolist(),
+        "kind": view.overview.kinds[shown].tolist() if any(view.markers.molecules.get("tested_in", ())) else [],
         "y": table["y"].tolist() if view.words.ordered else [],
         "pair": table["pair"].tolist() if view.counts.paired and shown.size <= MAX_JOINED_SUBJECTS else [],
         "shown": [int(name in trail.rows_of) for name in table["subject"].tolist()],

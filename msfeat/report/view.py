@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from msfeat.arrays import Floats
+from msfeat.arrays import Bools, Floats
 from msfeat.notes import texts
 from msfeat.report.outcomes import WORDINGS
 from msfeat.report.style import COLOURS, GREY, look
@@ -78,6 +78,11 @@ class View:
         """The subjects' log₂ amounts, by the ID of each molecule that has them."""
         ids = [*(row["molecule"] for row in self.molecule_candidates), *self.exhibits.molecules.tolist()]
         return dict(zip(ids, [*self.markers.candidate_log2.T, *self.exhibits.log2.T], strict=False))
+
+    def subjects_of(self, molecule: TableRow) -> Bools:
+        """Those in whom it was tested."""
+        kinds = self.overview.kinds
+        return kinds == name if (name := molecule.get("tested_in")) else np.ones(kinds.size, bool)
 
     @cached_property
     def _peaks(self) -> dict[int, list[TableRow]]:

@@ -5,6 +5,7 @@ written as CSV. "Performance" is the outcome's headline measure, such as the AUC
 """
 
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -147,6 +148,12 @@ class Overview:
     pc_variance: Floats
     gel: Gel
     example: Columns  # Of one profile spectrum: mz, raw, baseline, processed.
+
+    @cached_property
+    def kinds(self) -> np.ndarray:
+        """Each subject's kind of spectrum by name. The first release knew none."""
+        kind = dict(zip(self.qc["subject"].tolist(), self.qc.get("kind", ()), strict=False))
+        return np.array([kind.get(name, "") for name in self.subjects["subject"].tolist()])
 
 
 @dataclass(frozen=True, eq=False)

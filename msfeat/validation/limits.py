@@ -40,11 +40,12 @@ def _bounded(usual: float, untelling: float, room: float = 0.0) -> float:
 
 
 def learn_guard(
-    dictionary: Dictionary, amounts: Floats, subject: Ints, design: Design, importance: Floats, seed: int
+    dictionary: Dictionary, amounts: Floats, subject: Ints, design: Design, kind: Ints, importance: Floats, seed: int
 ) -> Guard:
-    """From the training spectra's peak amounts, and the subject of each."""
+    """From the training spectra's peak amounts, the subject of each, and each subject's kind of spectrum."""
     x, absent = profiles(dictionary, amounts)
-    own = group_means(x, subject), group_means(absent, subject), design.outcome.groups(design.y)[0]
+    group = design.outcome.groups(design.y)[0]
+    own = group_means(x, subject), group_means(absent, subject), codes(group * (kind.max() + 1) + kind)
     held_out = np.empty((len(x), len(FAULTS)))
     for train in design.training_sets(FOLDS, np.random.default_rng(seed)):
         left, guard = ~train[subject], _fitted(own[0][train], own[1][train], own[2][train], importance)

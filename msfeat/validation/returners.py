@@ -3,7 +3,7 @@
 import numpy as np
 
 from msfeat.arrays import Bools, Floats, Ints, codes
-from msfeat.dictionary.kinds import find_kinds
+from msfeat.dictionary.kinds import above_floor, find_kinds
 from msfeat.study.replicates_twins import directions
 
 # Fewer molecules or subjects tell no one apart.
@@ -20,7 +20,7 @@ MIN_COPY_MOLECULES, COPY_LOG2 = 4, 0.003
 def likeness(old: Floats, new: Floats, old_group: Ints, new_group: Ints) -> Floats:
     """New x old subjects, from their log amounts: how alike they are apart from cohort, outcome and kind, in SD."""
     both, cohorts = np.vstack([old, new]), codes(np.append(old_group, new_group + old_group.max() + 1))
-    kind = find_kinds(np.exp2(both - both.max(axis=1, keepdims=True)), np.zeros(both.shape[1]))
+    kind = find_kinds(above_floor(both), np.zeros(both.shape[1]))
     own = directions(both, [cohorts, kind] if kind.any() else [cohorts])
     z = np.arctanh((own[len(old) :] @ own[: len(old)].T).clip(-0.999, 0.999))
     same_kind = kind[len(old) :, None] == kind[: len(old)]

@@ -12,6 +12,8 @@ from benchmarks.quality.mixtures import organism
 from benchmarks.traps.trial import audited
 from msfeat.biomarkers.discovery import q_values
 from msfeat.dictionary.kinds import find_kinds
+from msfeat.preprocess.align import PeakList, fit_warp
+from msfeat.preprocess.groups import find_group, resemblance
 from msfeat.workflow.stages.equalize import _better
 from msfeat.workflow.stages.within_kinds import family_q_values
 
@@ -75,6 +77,54 @@ def test_a_species_that_is_confounded_alone_counts_in_no_test(quick):
     assert any("this kind counts in no test" in text for text in found.summary["warnings"])
 
 
+@pytest.mark.parametrize("cells", [("A", "other", "other"), ("A", "", ""), ("A", "B", "B")])
+def test_a_name_that_hides_several_organisms_is_split(cells, quick):
+    table, species, _ = Archive((30, 40, 40), (0.5, 0.2, 0.8)).table(0)
+    found = msfeat.run(table.assign(species=np.array(cells)[species]), recipe=quick)
+    assert pd.crosstab(found.qc.kind, species).gt(0).sum(axis=1).tolist() == [1, 1, 1]
+    assert found.summary["supported"] == 0
+
+
+def test_an_isolate_without_a_name_takes_that_of_its_like(quick):
+    table, species, _ = Archive((30, 30), (0.5, 0.5), shared=0.9).table(0)
+    names = np.array(["A", "B"])[species]
+    found = msfeat.run(table.assign(species=np.where(np.arange(60) % 5, names, "")), recipe=quick)
+    assert list(found.qc.kind) == list(names)
+
+
+def test_undeclared_replicates_are_found_among_other_species_noise():
+    table = Archive((20, 20, 20), (0.5,) * 3).table(0)[0].set_index("label")
+    spots = pd.concat([table] * 3)
+    spots = spots * np.random.default_rng(0).lognormal(0, np.where(spots > 30, 0.08, 1))
+    assert " of 60 subjects" in msfeat.check(spots.reset_index(), jobs=1).design[0]
+
+
+@pytest.mark.parametrize("background", [0, 5])
+def test_a_species_marker_is_validated_in_that_species(background, quick):
+    table, species, marker = Archive((100, 80), (0.5, 0.5), fold=2, background=background).table(0)
+    new = np.arange(180) % 2 == 1
+    table = table.assign(subject=[f"isolate {i}" for i in range(180)])
+    found = msfeat.run(table[~new], recipe=quick)
+    rows = [
+        msfeat.validate(found, table[new & own], jobs=1).markers.set_index("mz").loc[marker]
+        for own in (True, species == 1, species == 0)
+    ]
+    assert [row.replicated for row in rows] == [True, True, False] and np.isnan(rows[2].p_value)
+    assert [row.log2_fold_change for row in rows[:2]] == pytest.approx([1, 1], abs=0.3)
+
+
+def test_a_chance_likeness_moves_no_masses():
+    rng = np.random.default_rng(0)
+    mz = np.sort(rng.uniform(3000, 12_000, (2, 60)))
+    own = PeakList(mz[0], np.full(60, 0.002), np.full(60, 20.0))
+    found = {}
+    for shift in (1e-4, 3e-3):
+        other = replace(own, mz=np.sort(np.where(np.arange(60) % 6, mz[1], mz[0] * (1 + shift))))
+        assert 9 < resemblance(other, own, fit_warp(other, own, 4000)) < 18
+        found[shift] = find_group(other, [own], 4000).group
+    assert found == {1e-4: 0, 3e-3: -1}
+
+
 def test_a_kind_lists_what_it_would_alone_once_it_stands_out():
     own = np.arange(400) // 100 == np.arange(4)[:, None]
     p = np.where(own, 0.5, 1.0)
@@ -113,6 +163,8 @@ def test_a_rare_species_marker_has_the_effect_that_it_has_alone(named, quick, tm
     assert best.log2_fold_change == pytest.approx(alone.log2_fold_change, abs=0.1) and best.auc > 0.85
     assert list(mixed.qc.kind == kind) == list(species == 1)
     mixed.save(tmp_path)
+    dots = mixed.plot("candidate_1").axes[0].lines[:2]
+    assert sum(len(line.get_xdata()) for line in dots) == 20
     assert f"within {kind}" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 

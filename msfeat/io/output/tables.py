@@ -51,7 +51,7 @@ def _csv_blocks(columns: Columns) -> Iterator[str]:
     names, values = [_as_text(str(name)) for name, _ in columns.items()], [values for _, values in columns.items()]
     line = csv.writer(SimpleNamespace(write=str), lineterminator="\n").writerow
     first = len(values) - len(list(takewhile(_is_numeric, values[:0:-1])))
-    lines = map(line, zip(*map(_column_text, values[:first]), strict=True))
+    lines: Iterator[str] = map(line, zip(*map(_column_text, values[:first]), strict=True))
     if matrix := values[first:]:
         # The writer puts quotation marks around a lone empty cell.
         starts = (text.removesuffix("\n") * (text != '""\n') for text in lines)

@@ -38,9 +38,12 @@ function subjectPoints(place) {
   });
 }
 
+const isDrawn = ([x, y]) => !Number.isNaN(x + y);
+
 function joinPairs(svg, points) {
   const last = new Map(), parts = [];
   SUBJECTS.pair.forEach((pair, i) => {
+    if (!isDrawn(points[i])) return;
     if (last.has(pair)) parts.push(`M${last.get(pair)}L${points[i].slice(0, 2)}`);
     last.set(pair, points[i].slice(0, 2));
   });
@@ -60,20 +63,20 @@ function drawByGroup(host, values, title) {
     const points = subjectPoints((i) => [x(values[i]), Math.round(middle(SUBJECTS.group[i]) + 1.5 * half * (((i * JITTER_STEP) % 1) - 0.5))]);
     joinPairs(svg, points);
     DATA.groups.forEach((group, at) => {
-      const inGroup = (_, i) => SUBJECTS.group[i] === at, own = values.filter(inGroup).sort();
+      const inGroup = (_, i) => SUBJECTS.group[i] === at && isDrawn(points[i]), own = values.filter(inGroup).sort();
       const median = (own[(own.length - 1) >> 1] + own[own.length >> 1]) / 2;
       dots(svg, points.filter(inGroup), group.colour, dotSize);
       if (own.length) stroke(svg, `M${x(median)} ${middle(at) - 0.85 * half}v${1.7 * half}`, INK, { "stroke-width": 2 });
     });
     bottomAxis(svg, x, height - 38, title, 45);
-    pickable(svg, points);
+    pickable(svg, points.filter(isDrawn));
   });
 }
 
 function drawAgainstOutcome(host, values, title) {
   plot(host, CARD_PX, title, (svg, width, height) => {
     const x = scale(extent([SUBJECTS.y], 0.04), 52, width - 6), y = scale(extent([values], 0.05), height - 38, 4);
-    const points = subjectPoints((i) => [x(SUBJECTS.y[i]), y(values[i])]);
+    const points = subjectPoints((i) => [x(SUBJECTS.y[i]), y(values[i])]).filter(isDrawn);
     dots(svg, points, INK, dotSize);
     bottomAxis(svg, x, y.from, DATA.outcome, 45);
     leftAxis(svg, y, x.from, title);
@@ -81,7 +84,10 @@ function drawAgainstOutcome(host, values, title) {
   });
 }
 
-const drawSubjects = (host, packed, title) => (DATA.ordered ? drawAgainstOutcome : drawByGroup)(host, unpack(packed), title);
+function drawSubjects(host, packed, title, kind = "") {
+  const values = unpack(packed).map((value, i) => (!kind || SUBJECTS.kind[i] === kind ? value : NaN));
+  (DATA.ordered ? drawAgainstOutcome : drawByGroup)(host, values, title);
+}
 
 function drawEffects(host, effects) {
   const rows = effects.map(([name, ...values]) => ({ name, values: values.map((value) => value ?? values[0]) }));
@@ -106,7 +112,7 @@ function cardPanels(molecule) {
     const ions = part(panels, "ions");
     for (const range of molecule.windows) drawWindow(part(ions, "window"), molecule, range);
   }
-  if (molecule.amounts) drawSubjects(part(panels, "amounts"), molecule.amounts, DATA.amount);
+  if (molecule.amounts) drawSubjects(part(panels, "amounts"), molecule.amounts, DATA.amount, molecule.kind);
   else part(panels, "amounts help").append("The subjects' amounts of this molecule are not in this page.");
   if (molecule.effects.length) drawEffects(part(panels, "effects"), molecule.effects);
   return panels;

@@ -4,16 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from msfeat.arrays import Floats, Ints, first_codes, group_means
-from msfeat.biomarkers.discovery import discover
-from msfeat.biomarkers.effects import estimate_effects
-from msfeat.biomarkers.replication import replication_table
-from msfeat.dictionary.dictionary import Dictionary
+from msfeat.arrays import Floats, first_codes, group_means
 from msfeat.dictionary.normalize import with_trend
 from msfeat.notes import Note
 from msfeat.outcomes.measures import Estimate, Uncertainty
 from msfeat.parallel.workers import Workers
-from msfeat.preprocess.align import nearest
 from msfeat.saved.analysis import Analysis, Counts
 from msfeat.saved.predictor import Predictor
 from msfeat.saved.validation import Shift, Tested, Validated
@@ -23,12 +18,12 @@ from msfeat.tables import Columns, from_rows, take
 from msfeat.validation.clinical import at_own_share, calibration_slope, decision_curve
 from msfeat.validation.cutoff import predictive_values
 from msfeat.validation.findings import Verdict
-from msfeat.workflow.stages.classify import TESTS
 from msfeat.workflow.stages.equalize import with_common_limit, without_mass_bias
 from msfeat.workflow.stages.external import External
 from msfeat.workflow.stages.layout import Layout, lay_out
 from msfeat.workflow.stages.measure import Measured, qc_table
 from msfeat.workflow.stages.panel import subject_amounts
+from msfeat.workflow.stages.replicate import is_assay, positions, replicate_markers
 from msfeat.workflow.stages.scoring import cohort_shift, range_notes, score_subjects
 from msfeat.workflow.stages.selection import Selection
 from msfeat.workflow.stages.suspects import MASS_BIAS
@@ -74,45 +69,16 @@ def _verdict(layout: Layout, found: Estimate, claimed: Estimate) -> Verdict:
     return Verdict("signal", f"{told}: better than chance, and {gap} the {claimed.value:.2f} of the discovery.")
 
 
-def _is_assay(discovery: Analysis, dictionary: Dictionary) -> bool:
-    return dictionary.main.size < discovery.markers.molecules["mz"].size
-
-
-def _positions(discovery: Analysis, dictionary: Dictionary) -> Ints:
-    """Where each molecule that was measured stands among the discovery's."""
-    return nearest(discovery.markers.molecules["mz"], dictionary.mz)
-
-
-def _markers(discovery: Analysis, measured: Measured, layout: Layout, panel: bool, workers: Workers) -> Columns:
-    """The discovery's supported molecules, and those of its panel, under its own test; if they were measured."""
-    dictionary, design, s = measured.dictionary, layout.design, discovery.recipe.markers
-    spectra, means = measured.amounts[measured.cohort.kept], layout.removed.corrected_means
-    levels, seed = means(dictionary.levels(spectra)), (discovery.recipe.seed, TESTS)
-    factors = s.shared_factors and not _is_assay(discovery, dictionary)
-    tests = discover(levels, measured.subject_amounts, dictionary, design, s.permutations, seed, workers, factors)
-    log2 = means(dictionary.log2(spectra)) - tests.log_scale[:, None] / (1 if dictionary.logged else np.log(2))
-    effects = estimate_effects(log2, design, design.outcome.effect_unit(design.y))
-    known = discovery.markers.molecules
-    measures = np.isin(np.arange(known["mz"].size), _positions(discovery, dictionary))
-    # A discovery that supported nothing still shows what its model leaned on.
-    wanted = known["supported"] | (known["in_panel"] & (panel or not known["supported"].any()))
-    listed = take(known, wanted & measures)
-    listed = take(listed, np.lexsort((-listed["statistic"], listed["q_value"])))
-    place = nearest(dictionary.mz, listed["mz"])
-    table = replication_table(listed, place, effects, tests.p_value, design.outcome, layout.verdict is None)
-    return table | take(design.outcome.effect_columns(log2, design.y, design.clear), place)
-
-
 def _medians(qc: Columns) -> dict[str, float]:
     known = {name: qc[name][~qc["excluded"] & np.isfinite(qc[name])] for name in COMPARED if name in qc}
     return {name: float(np.median(values)) for name, values in known.items() if values.any()}
 
 
 def _shift(discovery: Analysis, model: Predictor, new: External, qc: Columns) -> Shift:
-    before, now = _medians(discovery.overview.qc), {} if _is_assay(discovery, model.dictionary) else _medians(qc)
+    before, now = _medians(discovery.overview.qc), {} if is_assay(discovery, model.dictionary) else _medians(qc)
     rows = [{"measure": name, "discovery": before[name], "validation": now[name]} for name in before if name in now]
     moved = cohort_shift(model, new.judged)
-    mz, numbers = model.dictionary.mz, _positions(discovery, model.dictionary) + 1
+    mz, numbers = model.dictionary.mz, positions(discovery, model.dictionary) + 1
     molecules = {"mz": mz, "molecule": numbers, "shift_sd": moved.molecules} if moved.molecules.size else {}
     return Shift(moved.sd, moved.counts, from_rows(rows), molecules)
 
@@ -148,14 +114,14 @@ def confirm(
         sheet=selection.study.source.name,
         sheet_sha256=selection.study.sha256,
         panel=panel,
-        assay=_is_assay(discovery, model.dictionary),
+        assay=is_assay(discovery, model.dictionary),
         counts=Counts(len(design), int(cohort.kept.sum()), batches, paired, design.adjustment.names),
         verdict=_verdict(layout, performance.measures[measure], claimed[measure]),
         claimed=claimed,
         performance=performance,
         shift=_shift(discovery, model, new, qc),
         subjects=take(predictions, used) | {"y": design.y, "group": design.outcome.groups(design.y)[0]},
-        markers=_markers(discovery, levelled, layout, panel, workers),
+        markers=replicate_markers(discovery, new.measured, layout, panel, workers),
         predictions=predictions,
         qc=qc,
         subject_amounts=subject_amounts(new.measured).table(take(predictions, used)),

@@ -16,6 +16,7 @@ from msfeat.validation.features import ENOUGH_SUBJECTS, enough_of
 from msfeat.validation.limits import learn_guard
 from msfeat.validation.scorer import Panel
 from msfeat.workflow.stages.classify import Classifier
+from msfeat.workflow.stages.kinds import KIND
 from msfeat.workflow.stages.measure import Measured
 
 # In a very large study, each group of outcomes still shows its range with this many subjects.
@@ -36,6 +37,12 @@ class _Usual:
     unit: Floats
     recipe: Recipe
 
+    @property
+    def _kinds(self) -> Ints:
+        """Those that the study is adjusted for. Each has its own usual spectra."""
+        groups = {one.name: one.group for one in self.design.nuisances if one.group is not None}
+        return groups.get(KIND, np.zeros(len(self.design), int))
+
     def importance(self, model: Predictor, panel: bool) -> Floats:
         """Each molecule's share in the variance of the subjects' scores, were the molecules independent."""
         amounts, mz = group_means(self.amounts, self.subject), model.dictionary.mz
@@ -47,7 +54,7 @@ class _Usual:
     def guard(self, dictionary: Dictionary, amounts: Floats, importance: Floats, cells: Floats) -> Guard:
         """`cells` are the amounts as a table of new subjects would hold them."""
         s, seed = self.recipe.study, self.recipe.seed
-        guard = learn_guard(dictionary, amounts, self.subject, self.design, importance, seed)
+        guard = learn_guard(dictionary, amounts, self.subject, self.design, self._kinds, importance, seed)
         unit = float(np.median(np.abs(cells).mean(axis=1)))
         return replace(guard.with_scale(dictionary, amounts, unit), label=s.label, merged=s.merged)
 

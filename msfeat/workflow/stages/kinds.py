@@ -1,12 +1,14 @@
 """Each subject's kind of spectrum: its organism if the sheet names one, or else what the spectra show."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from msfeat.arrays import Ints, first_codes
+from msfeat.arrays import Floats, Ints, codes, first_codes, group_means
+from msfeat.dictionary.factors import unit_columns
 from msfeat.preprocess.cohort import Cohort
 from msfeat.study.design import Design
 from msfeat.study.labels import is_susceptibility
@@ -47,12 +49,30 @@ class Kinds:
         return "always" if self.named and max(in_own_kind, in_own_class) < len(design) else "if affordable"
 
 
-def named_kinds(cohort: Cohort) -> Kinds | None:
-    """Those of the sheet, if it names several organisms."""
+def _filled_in(name: Ints, found: Ints, heights: Floats) -> Ints:
+    """A subject without a name (-1) takes that of the nearest mean among its found kind, if any there has one."""
+    name, roots = name.copy(), unit_columns(np.sqrt(heights.clip(0)).T).T if (name < 0).any() else heights
+    for kind in np.unique(found[name < 0]):
+        lacking, known = (found == kind) & (name < 0), (found == kind) & (name >= 0)
+        if known.any():
+            means = unit_columns(group_means(roots[known], codes(name[known])).T)
+            name[lacking] = np.unique(name[known])[np.argmax(roots[lacking] @ means, axis=1)]
+    return name
+
+
+def kinds_of(cohort: Cohort, heights: Floats, found: Ints) -> Kinds:
+    """The sheet's organisms, split by the kinds `found` in subjects x molecules of `heights`.
+
+    A sheet may say "other" of many organisms, or be wrong.
+    """
     for column in cohort.columns(ORGANISM_HEADER):
         cells = {row.subject: " ".join(row.other[column].split()) for row in cohort.rows if row.other[column].strip()}
-        names = [cells.get(subject, "") for subject in cohort.subjects]
-        kind = first_codes(name.casefold() for name in names)
-        if kind.any():
-            return Kinds(kind, tuple(names[at] or f"no {column}" for at in np.unique(kind, return_index=True)[1]), True)
-    return None
+        given = [cells.get(subject, "") for subject in cohort.subjects]
+        name = first_codes(["", *(one.casefold() for one in given)])[1:] - 1
+        if name.max() > 0:
+            spelled = dict(zip(name.tolist()[::-1], given[::-1], strict=True)) | {-1: f"no {column}"}
+            pairs = list(zip(_filled_in(name, found, heights).tolist(), found.tolist(), strict=True))
+            usual = dict(pair for pair, _ in reversed(Counter(pairs).most_common()))
+            names = (spelled[one] + f" (kind {kind + 1})" * (kind != usual[one]) for one, kind in dict.fromkeys(pairs))
+            return Kinds(first_codes(pairs), tuple(names), True)
+    return Kinds.numbered(found)

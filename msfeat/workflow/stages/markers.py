@@ -23,7 +23,7 @@ from msfeat.workflow.stages.mean_spectra import undiluted_amounts, weighted_leve
 from msfeat.workflow.stages.measure import Measured
 
 
-def _apex_change(measured: Measured, design: Design, log_scale: Floats) -> Floats:
+def apex_change(measured: Measured, design: Design, log_scale: Floats) -> Floats:
     change = weighted_levels(measured, design.matched.cleared(design.targets.T).T, log_scale)
     apex = measured.dictionary.peaks.mz[measured.dictionary.main]
     return np.array([np.interp(apex, measured.cohort.plan.mz, row) for row in change])
@@ -73,7 +73,7 @@ def gather_evidence(
         design=learner.design,
         log2=log2_amounts(measured, layout, tests),
         levels=levels,
-        apex_change=_apex_change(measured, learner.design, tests.log_scale),
+        apex_change=apex_change(measured, learner.design, tests.log_scale),
         tests=tests,
         supported=(tests.q_value <= s.q_threshold) & (layout.verdict is None),
         stability=stability(

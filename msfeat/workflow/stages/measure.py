@@ -9,10 +9,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from msfeat.arrays import Bools, Floats, center_within, group_means
+from msfeat.arrays import Bools, Floats, group_means
 from msfeat.dictionary.cohort import cohort_dictionary, measure_cohort
 from msfeat.dictionary.dictionary import Dictionary, own_normalization
-from msfeat.dictionary.kinds import as_heights, find_kinds
+from msfeat.dictionary.kinds import as_heights, find_kinds, within_kinds
 from msfeat.dictionary.normalize import Normalization
 from msfeat.errors import InputError
 from msfeat.io.output.folder import CACHE
@@ -25,7 +25,7 @@ from msfeat.study.replicates import UNCLEAR, find_replicates, outcome_of, regrou
 from msfeat.study.rows import Row, Study
 from msfeat.tables import Columns, as_columns, take
 from msfeat.workflow.stages.export import as_exported
-from msfeat.workflow.stages.kinds import Kinds, named_kinds
+from msfeat.workflow.stages.kinds import Kinds, kinds_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +43,11 @@ class Measured:
 
     @cached_property
     def kinds(self) -> Kinds:
-        own = self.dictionary
-        return named_kinds(self.cohort) or Kinds.numbered(
-            find_kinds(*as_heights(own.pool(self.subject_amounts), own.noise, self.cohort.plan))
-        )
+        heights, noise, lacking = self._heights(self.subject_amounts)
+        return kinds_of(self.cohort, heights, find_kinds(heights, noise, lacking))
+
+    def _heights(self, amounts: Floats) -> tuple[Floats, Floats, int]:
+        return as_heights(self.dictionary.pool(amounts), self.dictionary.noise, self.cohort.plan)
 
     def select(self, subjects: Bools) -> "Measured":
         """Some subjects as a study of their own, normalized to each other. The molecules stay."""
@@ -70,7 +71,7 @@ class Measured:
         # Isolates of a rare species are not replicates for being alike. Where each outcome has its own kinds, those
         # may well be people.
         if kind.any() and (self.kinds.named or mixed[kind].mean() > 0.5):
-            levels = center_within(levels, kind)
+            levels = within_kinds(levels, self._heights(self.amounts[used])[0], kind)
         return [rows[i] for i in used], levels, [records[i].acquired[:10] for i in used]
 
 

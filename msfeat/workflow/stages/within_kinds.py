@@ -15,7 +15,7 @@ from msfeat.recipe import Recipe
 from msfeat.validation.audit import worth_left
 from msfeat.workflow.stages.equalize import equalized
 from msfeat.workflow.stages.layout import Layout
-from msfeat.workflow.stages.markers import log2_amounts, molecule_tests
+from msfeat.workflow.stages.markers import apex_change, log2_amounts, molecule_tests
 from msfeat.workflow.stages.measure import Measured
 
 # A kind has a molecule that is this many noise SD high in so many of its subjects, or in this share if that is more.
@@ -45,9 +45,8 @@ def _part(evidence: Evidence, measured: Measured, layout: Layout, recipe: Recipe
     """The evidence of one kind, which is treated as if it were the whole study."""
     measured = equalized(measured, layout)
     levels, tests = molecule_tests(measured, layout, recipe, workers)
-    return replace(
-        evidence, design=layout.design, log2=log2_amounts(measured, layout, tests), levels=levels, tests=tests
-    )
+    log2, apexes = log2_amounts(measured, layout, tests), apex_change(measured, layout.design, tests.log_scale)
+    return replace(evidence, design=layout.design, log2=log2, levels=levels, apex_change=apexes, tests=tests)
 
 
 def _weights(has: Bools, layout: Layout) -> Floats:
