@@ -27,6 +27,8 @@ def start_quickly() -> None:
     """For msfeat's own processes. Together, these save a fifth of a short job."""
     # The collector would pass over the libraries' objects while they load, and find nothing.
     gc.set_threshold(1_000_000)
+    # Once a large block was freed, glibc keeps smaller ones for reuse and does not map their pages anew each time.
+    bytes(30_000_000)
     sys.meta_path.insert(0, _Deferring())
 
 
