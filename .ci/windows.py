@@ -14,7 +14,8 @@ from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from msfeat.io import output_folder, write_csv
+from msfeat.io.output.folder import output_folder
+from msfeat.io.output.tables import write_csv
 from msfeat.parallel.workers import open_workers
 
 PROGRAM = Path(sys.executable).with_name("msfeat.exe")

@@ -15,7 +15,7 @@ _PUBLIC = {
     "load": "msfeat.workflow.result",
     "predict": "msfeat.workflow.result",
     "prepare": "msfeat.workflow.prepare",
-    "read": "msfeat.io",
+    "read": "msfeat.io.spectra.reader",
     "run": "msfeat.workflow.run",
     "validate": "msfeat.workflow.validate",
 }

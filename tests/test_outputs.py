@@ -14,8 +14,9 @@ import pytest
 import msfeat
 from msfeat import InputError
 from msfeat.cli.commands import app
-from msfeat.io import read_study, write_csv
 from msfeat.io.output.files import drafting
+from msfeat.io.output.tables import write_csv
+from msfeat.io.sheets.sheet import read_study
 from msfeat.preprocess.store import Store
 from msfeat.simulate import SimulationSettings, simulate
 

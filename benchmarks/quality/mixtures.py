@@ -12,7 +12,7 @@ import pandas as pd
 
 import msfeat
 from benchmarks.quality.steadiness import QUICK
-from msfeat.io import write_mzml
+from msfeat.io.output.mzml import write_mzml
 from msfeat.simulate import SimulationSettings, score_candidates, simulate_cohort
 from msfeat.simulate.truth import Truth
 
@@ -33,7 +33,7 @@ def organism(folder: Path, number: int, size: int, seed: int) -> tuple[pd.DataFr
 
 def _empty_spots(folder: Path, like: Path) -> pd.DataFrame:
     """Noise alone, and noise with two peaks."""
-    (spectrum,), rng = msfeat.io.read(like), np.random.default_rng(0)
+    (spectrum,), rng = msfeat.read(like), np.random.default_rng(0)
     two = sum(500 * 0.5 ** ((spectrum.mz - mz) / 2) ** 2 for mz in (2100, 3300))
     for name, peaks in (("flat", 0 * spectrum.mz), ("empty", two)):
         write_mzml(folder / f"{name}.mzML", replace(spectrum, intensity=rng.poisson(100 + peaks).astype(float)))

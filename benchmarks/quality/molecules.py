@@ -18,7 +18,8 @@ from msfeat.dictionary.calibrants import match_calibrants
 from msfeat.dictionary.dictionary import Dictionary, learn_dictionary
 from msfeat.dictionary.masses import weigh
 from msfeat.dictionary.scale import unchecked_scale
-from msfeat.io import read_sample, read_study
+from msfeat.io.sheets.sheet import read_study
+from msfeat.io.spectra.reader import read_sample
 from msfeat.parallel.workers import Workers
 from msfeat.preprocess.cohort import learn_plan
 from msfeat.preprocess.settings import PreprocessSettings

@@ -14,7 +14,7 @@ from scipy.signal import find_peaks, peak_widths
 from scipy.sparse.csgraph import connected_components
 
 from msfeat.arrays import Floats
-from msfeat.io import write_mzml
+from msfeat.io.output.mzml import write_mzml
 from msfeat.simulate import Protein, Truth
 from msfeat.study.spectrum import Spectrum
 

@@ -14,7 +14,7 @@ import pandas as pd
 import msfeat
 from benchmarks.traps.lab import MZ_RANGE, POINTS, Draft, draft_study, write_bruker, write_spectra
 from msfeat.arrays import Floats
-from msfeat.io import read
+from msfeat.io.spectra.reader import read
 from msfeat.study.design import Design
 from msfeat.validation.settings import ValidationSettings
 from msfeat.workflow.stages import sample_size

@@ -1,10 +1,12 @@
 """Run the speed benchmark and print its tables: python -m benchmarks.speed --work FOLDER."""
 
 import argparse
+import compileall
 import json
 import sys
 from pathlib import Path
 
+import msfeat
 from benchmarks.speed import caches, groups
 from benchmarks.speed.bench import Bench, CommandError
 from benchmarks.speed.inputs import QUICK, Inputs, Sizes
@@ -63,6 +65,8 @@ def main():
     (work / "groups").mkdir(parents=True, exist_ok=True)
     paths = {name: work / "groups" / f"{name}.json" for name in GROUPS}
     if arguments.only:
+        # As an installation does. An editable one leaves it to the first start, which may be told to keep no bytecode.
+        compileall.compile_dir(Path(msfeat.__file__).parent, quiet=1)
         inputs.prepare()
     failed = [name for name in arguments.only if not measure_group(name, bench, paths[name])]
     print(markdown([json.loads(path.read_text()) for path in paths.values() if path.exists()], inputs.sizes))

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import msfeat
-from msfeat.io import write_csv
+from msfeat.io.output.tables import write_csv
 from msfeat.recipe import Recipe
 from msfeat.validation.settings import ValidationSettings
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from msfeat.io import write_mzml
+from msfeat.io.output.mzml import write_mzml
 from msfeat.parallel.workers import open_workers
 from msfeat.simulate import SimulationSettings, simulate_cohort
 

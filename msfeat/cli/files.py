@@ -29,7 +29,7 @@ def inspect(
 ) -> None:
     """Say what spectrum files hold, and draw them."""
     from msfeat.errors import require
-    from msfeat.io import describe
+    from msfeat.io.spectra.describe import describe
 
     require(plot is not None or not (mz or normalize), "--mz and --normalize are for a picture. Add --plot raw.png.")
     print(*("\n".join(describe(file)) for file in files), sep="\n\n")

@@ -12,8 +12,8 @@ MIN_ANCHORS = 3
 ANCHOR_SHARE = 0.75
 # Each term of the trend needs this many anchors, or a few markers could bend it.
 ANCHORS_PER_TERM = 10
-# The fit needs ten times the memory of its spectra, so it takes this many at once.
-BLOCK_ROWS = 1000
+# The fit of so many spectra stays in the processor's cache.
+BLOCK_ROWS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,8 @@ class Normalization:
         return amounts * np.exp(-trend), np.exp(-trend[:, anchors].mean(axis=1))
 
     def _ratios(self, amounts: Floats, anchors: Bools) -> Floats:
-        values, reference = amounts[:, anchors], self.reference[anchors]
+        # Indexing would lay the values out by column, and sorting a row would then be slow.
+        values, reference = amounts.compress(anchors, axis=1), self.reference[anchors]
         if self.logged:
             return values - reference
         # A listed peak that is absent says nothing of the spectrum's scale.
@@ -75,11 +76,13 @@ class Normalization:
         fit = _row_medians(ratios) * np.eye(1, terms.shape[1])
         # Where a spectrum lacks the anchors of a whole region, the trend stays level.
         stiffness = np.diag(np.append(1e-9, np.ones(terms.shape[1] - 1)))
+        products, known = (terms[:, :, None] * terms[:, None]).reshape(len(terms), -1), np.nan_to_num(ratios)
         for _ in range(self.rounds):
-            residual = ratios - fit @ terms.T
-            reach = self.biweight_sd * _row_medians(np.abs(residual)) / MEDIAN_ABS_PER_SD + 1e-9
-            weighted = np.nan_to_num(np.maximum(1 - (residual / reach) ** 2, 0) ** 2)[:, None] * terms.T
-            fit = np.linalg.solve(weighted @ terms + stiffness, weighted @ np.nan_to_num(ratios)[:, :, None])[:, :, 0]
+            distance = np.abs(ratios - fit @ terms.T)
+            distance /= self.biweight_sd * _row_medians(distance) / MEDIAN_ABS_PER_SD + 1e-9
+            weight = np.fmax(1 - distance**2, 0) ** 2
+            gram = (weight @ products).reshape(-1, *stiffness.shape) + stiffness
+            fit = np.linalg.solve(gram, ((weight * known) @ terms)[:, :, None])[:, :, 0]
         return fit
 
 

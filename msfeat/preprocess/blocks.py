@@ -10,7 +10,7 @@ import numpy as np
 
 from msfeat.arrays import Floats
 from msfeat.errors import InputError
-from msfeat.io import read_sample
+from msfeat.io.spectra.reader import read_sample
 from msfeat.preprocess.peak_lists import PeakListPlan
 from msfeat.preprocess.plan import ProfilePlan
 from msfeat.preprocess.rules import RULES, Rules

@@ -11,7 +11,8 @@ import numpy as np
 
 from msfeat.arrays import Bools, Floats, Ints, codes
 from msfeat.errors import InputError, require
-from msfeat.io import digest, forget_plates
+from msfeat.io.spectra.digests import digest
+from msfeat.io.spectra.reader import forget_plates
 from msfeat.notes import Exclusion, Note, as_notes
 from msfeat.parallel.workers import Workers
 from msfeat.preprocess import qc, ranges

@@ -39,9 +39,9 @@ SHEETS = (
 )
 
 
-def prepare_drawing(workers: "Workers") -> None:
+def prepare_drawing(workers: "Workers", cores: int = DRAWING_PROCESSES) -> None:
     """Let idle cores load matplotlib."""
-    workers.prepare("msfeat.report.figures", DRAWING_PROCESSES)
+    workers.prepare("msfeat.report.figures", cores)
 
 
 def _figures(analysis: "Analysis", share: int, shares: int) -> dict[str, bytes]:
@@ -53,14 +53,15 @@ def _figures(analysis: "Analysis", share: int, shares: int) -> dict[str, bytes]:
 @contextmanager
 def writing_report(analysis: "Analysis", folder: Path, workers: "Workers") -> Iterator[None]:
     """Write report.html, figures/ and results.xlsx. Other processes draw the figures while the block runs."""
-    from msfeat.io import write_xlsx
     from msfeat.io.output.files import write_file
+    from msfeat.io.output.tables import write_xlsx
     from msfeat.report.page import page_around
     from msfeat.report.view import View
     from msfeat.tables import as_columns
 
-    # No figure shows the largest table.
-    shares = workers.aside(partial(_figures, replace(analysis, amounts=None)), DRAWING_PROCESSES)
+    # No figure shows the largest arrays.
+    drawn = replace(analysis, amounts=None, exhibits=replace(analysis.exhibits, spectra=analysis.exhibits.spectra[:0]))
+    shares = workers.aside(partial(_figures, drawn), DRAWING_PROCESSES)
     view = View(analysis)
     yield
     # A workbook gets passed on without its report, so it opens on the verdict.

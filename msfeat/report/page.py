@@ -145,6 +145,7 @@ def page_around(view: View) -> Callable[[dict[str, bytes]], bytes]:
         choices=choices(view, trail),
         overlays=overlays(trail),
         data=data,
+        data_json=template_environment().call_filter("tojson", data),
         style=source("report.css"),
         script=source(*SCRIPTS),
     )

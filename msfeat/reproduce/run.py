@@ -11,9 +11,9 @@ from jinja2 import StrictUndefined, Template
 
 from msfeat import __version__
 from msfeat.errors import require
-from msfeat.io import write_csv
 from msfeat.io.output.files import write_file
 from msfeat.io.output.folder import output_folder
+from msfeat.io.output.tables import write_csv
 from msfeat.parallel.workers import open_workers
 from msfeat.reproduce import channels, comparison, greedy, hard_cases, limits, rates
 from msfeat.reproduce.claim import Claim, ClaimResult, Observation, run_claim

@@ -4,8 +4,9 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from msfeat.io import write_csv, write_mzml
 from msfeat.io.output.folder import output_folder
+from msfeat.io.output.mzml import write_mzml
+from msfeat.io.output.tables import write_csv
 from msfeat.parallel.workers import open_workers
 from msfeat.simulate.cohort import SimulatedStudy, simulate_cohort
 from msfeat.simulate.population import Subject

@@ -9,7 +9,7 @@ from typing import Unpack
 import numpy as np
 
 from msfeat.errors import InputError
-from msfeat.io import Sheet
+from msfeat.io.sheets.sheet import Sheet
 from msfeat.io.source import listing
 from msfeat.notes import Note, texts
 from msfeat.parallel.workers import Progress, Workers, open_workers

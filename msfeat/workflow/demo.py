@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from msfeat.io import output_folder
+from msfeat.io.output.folder import output_folder
 from msfeat.parallel.workers import Progress, open_workers
 from msfeat.report import prepare_drawing
 from msfeat.simulate.score import Score, score_candidates

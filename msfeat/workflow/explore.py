@@ -8,7 +8,9 @@ from typing import Unpack
 import numpy as np
 
 from msfeat.arrays import Ints
-from msfeat.io import Sheet, output_folder, write_csv
+from msfeat.io.output.folder import output_folder
+from msfeat.io.output.tables import write_csv
+from msfeat.io.sheets.sheet import Sheet
 from msfeat.notes import Note, as_notes
 from msfeat.parallel.workers import Progress, open_workers
 from msfeat.preprocess.cohort import Cohort

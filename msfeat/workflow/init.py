@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from msfeat.errors import InputError
-from msfeat.io import draft_sheet
+from msfeat.io.drafts.draft import draft_sheet
 from msfeat.io.output.folder import output_file
 from msfeat.parallel.workers import open_workers
 from msfeat.recipe import Recipe

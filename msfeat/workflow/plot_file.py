@@ -9,9 +9,9 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from msfeat.errors import InputError, require
-from msfeat.io import read
 from msfeat.io.output.files import writing
 from msfeat.io.output.folder import output_file
+from msfeat.io.spectra.reader import read
 from msfeat.report.canvas import as_line, segments, thinned
 from msfeat.report.style import STYLE, look
 from msfeat.report.words import short

@@ -11,8 +11,10 @@ import numpy as np
 
 from msfeat.arrays import Bools, Floats, first_codes, group_means
 from msfeat.errors import InputError, require
-from msfeat.io import Sheet, is_sheet, study_from_files, write_csv
+from msfeat.io.drafts.discover import study_from_files
 from msfeat.io.output.folder import output_file
+from msfeat.io.output.tables import write_csv
+from msfeat.io.sheets.sheet import Sheet, is_sheet
 from msfeat.outcomes.measures import Uncertainty, flat_measures
 from msfeat.parallel.workers import Progress, Workers, open_workers
 from msfeat.preprocess import qc

@@ -10,9 +10,12 @@ import numpy as np
 from msfeat.arrays import Floats
 from msfeat.biomarkers.identity import identify
 from msfeat.errors import require
-from msfeat.io import Sheet, output_folder, write_csv, write_mzml
 from msfeat.io.output.files import write_npy
+from msfeat.io.output.folder import output_folder
+from msfeat.io.output.mzml import write_mzml
+from msfeat.io.output.tables import write_csv
 from msfeat.io.sheets.columns import role_of
+from msfeat.io.sheets.sheet import Sheet
 from msfeat.notes import texts
 from msfeat.parallel.workers import Progress, open_workers
 from msfeat.preprocess.cohort import QC_MEASURES, Cohort

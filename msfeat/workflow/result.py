@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msfeat.errors import require
-from msfeat.io import output_folder, write_csv
+from msfeat.io.output.folder import output_folder
+from msfeat.io.output.tables import write_csv
 from msfeat.parallel.workers import Workers, open_workers
 from msfeat.saved import storage
 from msfeat.saved.analysis import Analysis

@@ -4,7 +4,8 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Unpack
 
-from msfeat.io import Sheet, output_folder
+from msfeat.io.output.folder import output_folder
+from msfeat.io.sheets.sheet import Sheet
 from msfeat.parallel.workers import Progress, open_workers
 from msfeat.report import prepare_drawing
 from msfeat.study.reading import read_for
@@ -49,8 +50,8 @@ def run(
         loaded = workers.meanwhile(_load_analysis)
         selection, measured = without_rare_classes(selection, measure(selection.study, recipe, blocks, workers))
         if staging is not None:
-            prepare_drawing(workers)
-        analysis, model = loaded()(selection, measured, workers)
+            prepare_drawing(workers, 1)
+        analysis, model = loaded()(selection, measured, workers, staging and prepare_drawing)
         result = Result(analysis, model, None if output is None else Path(output))
         if staging is not None:
             result.write_into(staging, workers)

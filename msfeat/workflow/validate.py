@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from msfeat.errors import require
-from msfeat.io import Sheet, output_folder, write_csv
 from msfeat.io.output.files import write_file
+from msfeat.io.output.folder import output_folder
+from msfeat.io.output.tables import write_csv
 from msfeat.io.sheets.names import spelled
-from msfeat.io.sheets.sheet import require_labels
+from msfeat.io.sheets.sheet import Sheet, require_labels
 from msfeat.io.source import listing
 from msfeat.notes import Exclusion, Note
 from msfeat.parallel.workers import Progress, open_workers

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from msfeat import Spectrum
-from msfeat.io import read, write_mzml
+from msfeat.io.output.mzml import write_mzml
+from msfeat.io.spectra.reader import read
 from msfeat.notes import texts
 from msfeat.parallel.workers import Workers
 from msfeat.preprocess import cache

@@ -5,7 +5,7 @@ import pytest
 
 import msfeat
 from msfeat import InputError
-from msfeat.io import read_study
+from msfeat.io.sheets.sheet import read_study
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import msfeat
 from msfeat.biomarkers.identity import identify
 from msfeat.biomarkers.settings import MarkerSettings
 from msfeat.errors import InputError
-from msfeat.io import read_study
+from msfeat.io.sheets.sheet import read_study
 from msfeat.parallel.workers import Workers
 from msfeat.recipe import Recipe
 from msfeat.study.rows import Row

@@ -6,7 +6,7 @@ import pytest
 
 import msfeat
 from msfeat import InputError
-from msfeat.io import read_study
+from msfeat.io.sheets.sheet import read_study
 from msfeat.preprocess import Preprocessor
 from msfeat.study.covariates import covariate_columns
 

@@ -7,7 +7,8 @@ import pytest
 
 import msfeat
 from msfeat import InputError, Spectrum
-from msfeat.io import read, write_mzml
+from msfeat.io.output.mzml import write_mzml
+from msfeat.io.spectra.reader import read
 from msfeat.simulate import score_candidates
 
 FAULTS = {

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import msfeat
-from msfeat.io import read
+from msfeat.io.spectra.reader import read
 from msfeat.recipe import RECIPES, load_recipe
 from msfeat.simulate import score_candidates
 

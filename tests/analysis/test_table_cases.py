@@ -7,7 +7,7 @@ import pytest
 
 import msfeat
 from msfeat import InputError
-from msfeat.io import read_study
+from msfeat.io.sheets.sheet import read_study
 from msfeat.preprocess.scale import judge_scale
 
 CASES = Path(__file__).parent / "cases"

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from msfeat.io import read
+from msfeat.io.spectra.reader import read
 
 
 @pytest.fixture(scope="session")

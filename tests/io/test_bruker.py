@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from msfeat import InputError
-from msfeat.io import digest, read
+from msfeat.io.spectra.digests import digest
+from msfeat.io.spectra.reader import read
 
 TIME = 30000 + 2 * np.arange(100)
 B = np.sqrt(1e12 / 2.3e6)

@@ -7,7 +7,11 @@ import pandas as pd
 import pytest
 
 from msfeat import InputError
-from msfeat.io import draft_sheet, output_folder, read_sample, read_study, study_from_files
+from msfeat.io.drafts.discover import study_from_files
+from msfeat.io.drafts.draft import draft_sheet
+from msfeat.io.output.folder import output_folder
+from msfeat.io.sheets.sheet import read_study
+from msfeat.io.spectra.reader import read_sample
 
 POINTS = "1000 1\n1001 2\n1002 3\n"
 

@@ -10,9 +10,8 @@ from types import SimpleNamespace
 import pytest
 
 from msfeat import InputError
-from msfeat.io import output_folder
 from msfeat.io.output import folder as folder_module
-from msfeat.io.output.folder import output_file
+from msfeat.io.output.folder import output_file, output_folder
 
 OLD = {"summary.json": "old", "peaks.csv": "old", "figures/a.svg": "old", "stale/b.svg": "old"}
 NEW = {"summary.json": "new", "peaks.csv": "new", "figures/a.svg": "new", "model/c.npz": "new"}
@@ -22,7 +21,7 @@ FOREIGN = {"samples.csv": "mine", "figures/mine.png": "mine", ".cache/spectra": 
 KILLER = """
 import json, os, signal, sys
 from pathlib import Path
-from msfeat.io import output_folder
+from msfeat.io.output.folder import output_folder
 
 root, (old, new, foreign) = Path(sys.argv[1]), json.loads(sys.argv[2])
 
@@ -134,7 +133,7 @@ def test_a_second_run_is_refused_while_the_first_writes(folder):
 @pytest.mark.skipif(os.name == "nt", reason="needs resource limits")
 def test_a_write_that_the_system_cuts_short(folder):
     script = (
-        "import resource, sys; from msfeat.io import output_folder\n"
+        "import resource, sys; from msfeat.io.output.folder import output_folder\n"
         "resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))\n"
         "with output_folder(sys.argv[1]) as staging: (staging / 'peaks.csv').write_text('x' * 5000)"
     )

@@ -11,7 +11,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from msfeat import InputError
-from msfeat.io import describe, read, write_mzml
+from msfeat.io.output.mzml import write_mzml
+from msfeat.io.spectra.describe import describe
+from msfeat.io.spectra.reader import read
 from msfeat.io.spectra.spacing import looks_centroided
 from msfeat.study.spectrum import Spectrum
 
@@ -189,7 +191,7 @@ def test_reading_loads_no_heavy_library_and_opens_no_socket(save, odd):
     files = "\n".join(str(odd / name) for name in ("zlib.mzML", "x_ok.mzXML", "bruker_ok"))
     script = (
         "import sys; events = []; sys.addaudithook(lambda event, _: events.append(event))\n"
-        "from msfeat.io import *\n"
+        "from msfeat.io.sheets.sheet import read_study; from msfeat.io.spectra.reader import read_sample\n"
         "print(sum(read_sample(row).mz.size for row in read_study(sys.argv[1], need_labels=False).rows))\n"
         "print(*{'pandas', 'scipy', 'numba', 'pyopenms', 'openpyxl'} & set(sys.modules))\n"
         "print(*[event for event in events if event.startswith('socket')])"

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from msfeat import InputError
-from msfeat.io import is_sheet, read_study
+from msfeat.io.sheets.sheet import is_sheet, read_study
 
 VALUES = np.array([[0.1 + 0.2, 1e-300], [np.nan, 1 / 3], [-7.0, 1e22]])
 

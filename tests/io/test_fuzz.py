@@ -12,7 +12,10 @@ import numpy as np
 import pytest
 
 from msfeat import InputError
-from msfeat.io import describe, is_sheet, read, read_study, write_xlsx
+from msfeat.io.output.tables import write_xlsx
+from msfeat.io.sheets.sheet import is_sheet, read_study
+from msfeat.io.spectra.describe import describe
+from msfeat.io.spectra.reader import read
 
 ROUNDS = int(os.environ.get("MSFEAT_FUZZ_ROUNDS", 60))
 NUMBERS = [b"", b"0", b"-1", b"1e999", b"1e-999", b"nan", b"9" * 23]

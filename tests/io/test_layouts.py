@@ -6,7 +6,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from msfeat import InputError
-from msfeat.io import is_sheet, read_study, write_xlsx
+from msfeat.io.output.tables import write_xlsx
+from msfeat.io.sheets.sheet import is_sheet, read_study
 
 MZ = ["2000.5", "2100.25", "2200.75", "2300.5", "2400.5"]
 VALUES = [[1, 2, 3, 4, 5], [6, 7, 8, 9, 10], [11, 12, 13, 14, 15]]

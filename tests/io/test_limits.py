@@ -14,7 +14,8 @@ CAPPED = """
 import json, resource, sys
 resource.setrlimit(resource.RLIMIT_AS, (2 * 10**9, 2 * 10**9))
 from msfeat import InputError
-from msfeat.io import read, read_study
+from msfeat.io.spectra.reader import read
+from msfeat.io.sheets.sheet import read_study
 results = []
 for path in sys.argv[1:]:
     try:

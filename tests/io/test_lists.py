@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from openpyxl import Workbook
 
 from msfeat import InputError
-from msfeat.io import describe, read
+from msfeat.io.spectra.describe import describe
+from msfeat.io.spectra.reader import read
 
 MZ = [2159.176, 2248.356, 2732.357, 3422.196, 3515.881, 4630.5]
 HEIGHT = [2423.0, 730.5, 4410.7, 4008.6, 318.4, 99.25]

@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from msfeat import InputError
-from msfeat.io import read_study
 from msfeat.io.sheets.numerals import column_numbers
+from msfeat.io.sheets.sheet import read_study
 
 NAN = np.nan
 

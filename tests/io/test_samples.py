@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from msfeat import InputError
-from msfeat.io import digest, forget_plates, read, read_sample
 from msfeat.io.spectra import digests, markup
+from msfeat.io.spectra.digests import digest
+from msfeat.io.spectra.reader import forget_plates, read, read_sample
 from msfeat.study.rows import Row
 
 MZ = [1000.0, 1000.5, 1001.0]

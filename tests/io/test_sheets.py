@@ -8,7 +8,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from msfeat import InputError
-from msfeat.io import is_sheet, read_mass_list, read_study
+from msfeat.io.sheets.lists import read_mass_list
+from msfeat.io.sheets.sheet import is_sheet, read_study
 
 CELLS = [
     ["a/1.txt", "007", "case", "Zürich"],

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from msfeat import InputError
-from msfeat.io import is_sheet, read
+from msfeat.io.sheets.sheet import is_sheet
 from msfeat.io.spectra.digits import read_plain_lines
+from msfeat.io.spectra.reader import read
 
 MZ = (900 + 0.37 * np.arange(700)).round(3)
 INTENSITY = np.random.default_rng(0).normal(800, 900, MZ.size).round(2)

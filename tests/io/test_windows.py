@@ -6,8 +6,11 @@ import pytest
 
 from msfeat import InputError
 from msfeat.cli import expanded
-from msfeat.io import output_folder, read, source, write_csv
+from msfeat.io import source
 from msfeat.io.output import files
+from msfeat.io.output.folder import output_folder
+from msfeat.io.output.tables import write_csv
+from msfeat.io.spectra.reader import read
 
 
 def test_only_stars_and_question_marks_are_wildcards(tmp_path, monkeypatch):

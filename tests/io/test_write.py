@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from msfeat import InputError
-from msfeat.io import read_study, write_csv, write_xlsx
+from msfeat.io.output.tables import write_csv, write_xlsx
+from msfeat.io.sheets.sheet import read_study
 
 COLUMNS = {
     "=name": ["=1+1", "-1", "007", "@a,b"],

@@ -9,7 +9,7 @@ import pytest
 from lxml import html
 
 import msfeat
-from msfeat.io import read
+from msfeat.io.spectra.reader import read
 from msfeat.recipe import load_recipe
 from msfeat.report import write_report
 from msfeat.simulate import SimulationSettings, simulate

@@ -17,7 +17,7 @@ from lxml import etree, html
 from sklearn.metrics import recall_score, roc_auc_score
 
 import msfeat
-from msfeat.io import write_csv
+from msfeat.io.output.tables import write_csv
 from msfeat.notes import Concern, Note, warn
 from msfeat.outcomes.classes import Classes
 from msfeat.outcomes.measures import Estimate, Uncertainty

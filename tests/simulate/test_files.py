@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import msfeat
-from msfeat.io import read_study
+from msfeat.io.sheets.sheet import read_study
 from msfeat.simulate import SimulationSettings, read_truth, simulate, simulate_cohort
 
 SETTINGS = SimulationSettings(subjects=4, new_subjects=2, channels=3000, proteins=12, sites=2, paired=True)

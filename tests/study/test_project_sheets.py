@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from msfeat import InputError
-from msfeat.io import read_study
+from msfeat.io.sheets.sheet import read_study
 from msfeat.preprocess.scale import judge_scale
 from msfeat.study.replicates_names import groupings
 from msfeat.study.settings import StudySettings

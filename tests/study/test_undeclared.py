@@ -6,7 +6,7 @@ import pytest
 
 import msfeat
 from msfeat import InputError, Recipe
-from msfeat.io import read_study
+from msfeat.io.sheets.sheet import read_study
 from msfeat.parallel.workers import open_workers
 from msfeat.study.settings import StudySettings
 from msfeat.workflow.init import init

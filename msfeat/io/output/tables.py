@@ -108,6 +108,8 @@ def _spelled(matrix: list[np.ndarray]) -> Iterator[str]:
 
 
 def _cells(values: Any) -> Iterator[Cell]:
+    if isinstance(values, np.ndarray) and values.dtype.kind in "biuU":
+        return iter(values.tolist())
     # A pandas column gives its values in their own types only by way of `.array`.
     return map(_as_cell, getattr(values, "array", values))
 

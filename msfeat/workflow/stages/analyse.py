@@ -1,6 +1,7 @@
 """The whole analysis of a study, in memory."""
 
 import platform
+from collections.abc import Callable
 from dataclasses import replace
 from importlib.metadata import version
 
@@ -69,7 +70,10 @@ def _provenance(study: Study, cohort: Cohort) -> Provenance:
     )
 
 
-def analyse(selection: Selection, measured: Measured, workers: Workers) -> tuple[Analysis, Predictor]:
+def analyse(
+    selection: Selection, measured: Measured, workers: Workers, when_idle: Callable[[Workers], None] | None = None
+) -> tuple[Analysis, Predictor]:
+    """`when_idle` is called once the rest leaves most cores without work."""
     calibrated = calibrate(measured, [row for row, _ in selection.left_out], selection.recipe.markers.calibrants)
     unequalized, layout = lay_out_run(selection, calibrated.measured, workers)
     cohort, design, measured = measured.cohort, layout.design, equalized(unequalized, layout)
@@ -77,6 +81,8 @@ def analyse(selection: Selection, measured: Measured, workers: Workers) -> tuple
     classifier = fit_classifier(measured, layout, recipe, workers)
     verdict = layout.verdict or permutation_verdict(design, classifier.test.p_value)
     performance = assess(classifier, cohort, layout, recipe, workers)
+    if when_idle:
+        when_idle(workers)
     evidence = gather_evidence(measured, layout, classifier, recipe, workers)
     evidence = with_kinds(evidence, unequalized, layout, recipe, workers)
     background = check_background(measured, classifier, evidence, (recipe.seed, AUDIT), workers)

@@ -10,8 +10,8 @@ from msfeat.dictionary.calibrants import MIN_MATCHES, Match, match_calibrants
 from msfeat.dictionary.dictionary import Dictionary, learn_dictionary
 from msfeat.dictionary.scale import unchecked_scale
 from msfeat.errors import InputError, require
-from msfeat.io import read_sample
 from msfeat.io.sheets.lists import MassList, read_mass_list
+from msfeat.io.spectra.reader import read_sample
 from msfeat.notes import Note, warn
 from msfeat.parallel.workers import Workers
 from msfeat.preprocess.cohort import Cohort, learn_plan

@@ -69,7 +69,7 @@ def _single_spectra(analysis: Analysis, measured: Measured) -> tuple[Ints, Float
     signal = np.concatenate([block[np.isin(np.r_[rows], shown)] for rows, block in cohort.store.blocks("signal")])
     # Normalizing by peaks means nothing for a spectrum that may have none.
     scale = np.where(cohort.kept, measured.scale, np.median(measured.scale[cohort.kept]))[shown, None]
-    spectra = stabilize(signal * scale, plan.settings.transform).astype(np.float32)
+    spectra = stabilize(signal * scale.astype(np.float32), plan.settings.transform)
     return np.array([cohort.rows[i].number for i in shown]), spectra
 
 

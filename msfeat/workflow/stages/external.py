@@ -10,8 +10,9 @@ import numpy as np
 from msfeat.arrays import Floats, group_means
 from msfeat.dictionary.cohort import measure_cohort
 from msfeat.errors import require
-from msfeat.io import digest, forget_plates
 from msfeat.io.source import listing
+from msfeat.io.spectra.digests import digest
+from msfeat.io.spectra.reader import forget_plates
 from msfeat.notes import Exclusion, Note, as_notes, warn
 from msfeat.parallel.workers import Workers
 from msfeat.preprocess import qc
