@@ -146,4 +146,7 @@ TRAPS = {
     "fewer laser shots": Trap(knob("noise", 1, 2), write_spectra),
     "twice the background": Trap(knob("background", 1, 2), write_spectra),
     "stronger, on a tiring detector": Trap(knob("gain", 1, 1.5, ceiling=20_000), write_spectra),
+    "much stronger, on a detector near its limit": Trap(
+        knob("gain", 1, 2.5, ceiling=10_000, knee=3), write_spectra, twofold=True
+    ),
 }

@@ -91,11 +91,11 @@ def write_spectra(draft: Draft, folder: Path, rng: Generator) -> Path:
     amounts, sheet = draft.spot_amounts(rng), draft.sheet()
     own_width = draft.mz / RESOLUTION * rng.lognormal(0, 0.08, PROTEINS)
     usual = {"width": 1, "points": POINTS, "shift": 0, "noise": 1, "background": 1, "ceiling": 1e12, "gain": 1}
-    usual |= {"skew": 0, "focus": 0}
+    usual |= {"skew": 0, "focus": 0, "knee": 1}
     sheet["file"] = [f"{name:x}" for name in rng.choice(2**40, len(sheet), replace=False)]
     times = sheet.pop("time") if "time" in sheet else [""] * len(sheet)
     knobs = np.hstack([draft.knob(name, value) for name, value in usual.items()])
-    for file, time, heights, (width, points, shift, noise, background, ceiling, gain, skew, focus) in zip(
+    for file, time, heights, (width, points, shift, noise, background, ceiling, gain, skew, focus, knee) in zip(
         sheet["file"], times, amounts, knobs, strict=True
     ):
         root = np.linspace(*np.sqrt(MZ_RANGE), int(points))
@@ -104,7 +104,7 @@ def write_spectra(draft: Draft, folder: Path, rng: Generator) -> Path:
         signal = _spectrum(root**2, centers, own_width * width, heights / width, skew)
         signal += gain * background * rng.lognormal(0, 0.15) * (60 + 900 * np.exp(-(root**2 - MZ_RANGE[0]) / 1500))
         signal += noise * np.sqrt(signal) * rng.normal(size=root.size)
-        write_bruker(folder / file, root, 10 * signal / (1 + signal / ceiling), time)
+        write_bruker(folder / file, root, 10 * signal / (1 + np.abs(signal / ceiling) ** knee) ** (1 / knee), time)
     sheet.to_csv(folder / "samples.csv", index=False)
     return folder / "samples.csv"
 

@@ -60,6 +60,12 @@ class Dictionary:
     def mz(self) -> Floats:
         return self.peak_mz[self.main]
 
+    @property
+    def held(self) -> Bools:
+        """The molecules that cannot be measured."""
+        held = getattr(self.normalization, "held", None)
+        return np.zeros(self.main.size, bool) if held is None else np.isfinite(held[self.main])
+
     def table(self) -> Columns:
         """One row per peak. `form` says what a peak is of its molecule, and is empty for the main ion."""
         table = {name: self.corrected(getattr(self.peaks, name)) for name in ("mz", "mz_low", "mz_high")}

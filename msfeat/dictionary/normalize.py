@@ -21,7 +21,8 @@ class Normalization:
     """Fits each spectrum's log ratios to `reference`, which is NaN for a peak that is no anchor.
 
     `terms` is peaks x terms: a constant, and perhaps a trend over m/z. The fit starts from the median
-    and takes `rounds` steps of Tukey's biweight. No peak's amount stays below its `floor`.
+    and takes `rounds` steps of Tukey's biweight. No peak's amount stays below its `floor`. A peak that cannot
+    be measured is `held` at one amount in every spectrum; for the others that is NaN.
     """
 
     reference: Floats
@@ -31,10 +32,13 @@ class Normalization:
     biweight_sd: float = 4.0
     least_ratio: float = 0.05
     floor: Floats | None = None
+    held: Floats | None = None
 
     def apply(self, amounts: Floats) -> tuple[Floats, Floats]:
         """Spectra x peaks normalized, and the typical factor that each spectrum was multiplied by."""
         amounts, scale = self._scaled(amounts, amounts)
+        if self.held is not None:
+            amounts = np.where(np.isnan(self.held), amounts, self.held.astype(amounts.dtype))
         if self.floor is None:
             return amounts, scale
         # A spectrum that lacks its lowest peaks seems higher than it is, until they stand at the floor.
@@ -128,15 +132,3 @@ def with_trend(normalization: Normalization | MedianRatio, mz: Floats) -> Normal
         return None
     root = np.sqrt(mz.clip(*np.quantile(mz[anchors], [0.02, 0.98])))
     return replace(normalization, terms=np.vander((root - root[anchors].mean()) / root[anchors].std(), count, True))
-
-
-def with_saturation(normalization: Normalization | MedianRatio, height: Floats) -> Normalization | None:
-    """Also a last term in each peak's usual `height`, for a detector that gives way under the tallest peaks.
-
-    None if there are too few anchors, or the amounts are logarithms.
-    """
-    anchors = np.isfinite(normalization.reference)
-    if anchors.sum() < 2 * ANCHORS_PER_TERM or not isinstance(normalization, Normalization) or normalization.logged:
-        return None
-    excess = height.clip(max=height[anchors].max()) - np.median(height[anchors])
-    return replace(normalization, terms=np.column_stack([normalization.terms, excess / (excess[anchors].std() or 1)]))

@@ -255,6 +255,30 @@ def test_the_flank_of_a_flattened_peak_is_no_marker():
     assert (found["verdict"], found["false"]) == ("no_signal", 0)
 
 
+@pytest.mark.parametrize("seed", [500, 502, 507])
+def test_a_detector_near_its_limit_makes_no_marker(seed):
+    found = run_trial(Trial("much stronger, on a detector near its limit", "whole", 0, seed))
+    assert (found["verdict"], found["false"]) == ("no_signal", 0)
+
+
+def test_tall_peaks_that_flatten_together_leave_a_falling_marker_among_them():
+    y, values = np.arange(100) % 2, 0.5 * noise(100)
+    values[:, :6] += np.linspace(8, 5, 6) - y[:, None] * np.array([0.7, 0.4, 0.3, 0.9, 0.2, 0.15]) / 0.4
+    assert supported(run(table(values + y[:, None] * 0.9 / 0.4, label=y))) == {MZ[3]}
+
+
+def test_a_run_names_the_molecules_that_it_holds_and_its_model_holds_them_too(tmp_path):
+    sheet = write_trial(Trial("much stronger, on a detector near its limit", "whole", 5, 501), tmp_path)[0]
+    run(sheet).save(tmp_path / "run")
+    found = msfeat.load(tmp_path / "run")
+    dictionary = found.model.dictionary
+    held = dictionary.mz[dictionary.held]
+    assert any(f"m/z {held[0]:.1f}" in note for note in found.summary["notes"])
+    assert len(supported(found) - set(held)) == len(supported(found)) >= 2
+    amounts = dictionary.measure(np.random.default_rng(0).random((2, found.model.plan.signal_mz.size)))[0]
+    assert np.array_equal(np.equal(*amounts)[dictionary.main], dictionary.held)
+
+
 def test_the_order_of_a_table_without_ids_and_a_row_without_a_label_change_nothing():
     y, values = np.arange(41) % 2, noise(41)
     values[:, :4] += 1.2 * y[:, None]

@@ -74,7 +74,7 @@ def _limits(amounts: Floats) -> Floats:
     return np.where(absent < 0.5, own, rare) * (absent > 0)
 
 
-def raised_to(floor: Floats, measured: Measured) -> Measured:
+def _raised_to(floor: Floats, measured: Measured) -> Measured:
     """No amount below its peak's floor. Models in format 1 have no such normalization."""
     normalization = measured.dictionary.normalization
     if not isinstance(normalization, Normalization):
@@ -90,7 +90,7 @@ def at_common_limit(measured: Measured, design: Design) -> Measured:
     amounts, group = _groups(measured, design)
     if np.nanmin(amounts) == np.nanmax(amounts):
         return measured
-    return raised_to(np.max([_limits(amounts[group == g]) for g in np.unique(group)], axis=0), measured)
+    return _raised_to(np.max([_limits(amounts[group == g]) for g in np.unique(group)], axis=0), measured)
 
 
 def share_at_limit(measured: Measured, design: Design, peaks: Bools) -> Floats | None:

@@ -24,6 +24,7 @@ from msfeat.workflow.stages.classify import AUDIT, assess, fit_classifier, resol
 from msfeat.workflow.stages.compare import Comparison
 from msfeat.workflow.stages.equalize import equalized
 from msfeat.workflow.stages.exhibits import exhibits
+from msfeat.workflow.stages.flattening import held_notes
 from msfeat.workflow.stages.freeze import freeze
 from msfeat.workflow.stages.handling import handling_warning
 from msfeat.workflow.stages.layout import lay_out_run
@@ -116,6 +117,7 @@ def analyse(
             *selection.notes,
             *calibrated.notes,
             *_warnings(background, verdict, evidence),
+            *held_notes(measured.dictionary),
             *quality_notes,
             *advice,
         ),

@@ -4,17 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from msfeat.arrays import group_means
 from msfeat.biomarkers.association import compare
-from msfeat.dictionary.normalize import Normalization, with_saturation, with_trend
-from msfeat.workflow.stages.absences import at_common_limit, raised_to
+from msfeat.dictionary.normalize import Normalization, with_trend
+from msfeat.workflow.stages.absences import at_common_limit
+from msfeat.workflow.stages.flattening import without_flattening
 from msfeat.workflow.stages.kinds import KIND
 from msfeat.workflow.stages.layout import Layout
 from msfeat.workflow.stages.measure import Measured
 from msfeat.workflow.stages.suspects import INTENSITY, MASS_BIAS, MISSING_PEAKS
 
-# A peak's flanks reach so many widths, and a change of its shape moves up to this share of its height there.
-FLANK_WIDTHS, FLANK_SHARE = 2.5, 0.05
 # A trend that its anchors hardly fix scatters the molecules beyond them. None may vary this many times as much.
 MAX_SCATTER = 2.0
 
@@ -44,30 +42,6 @@ def without_mass_bias(measured: Measured, layout: Layout) -> Measured:
     return _better(measured, replace(trend, terms=np.hstack([trend.terms, normalization.terms[:, 1:]])), layout)
 
 
-def _without_saturation(measured: Measured, layout: Layout) -> Measured:
-    """Only if the tallest peaks fall behind in the stronger outcome, and by no more than it is stronger."""
-    cohort, design = measured.cohort, layout.design
-    trend = with_saturation(measured.dictionary.normalization, measured.dictionary.height)
-    if trend is None:
-        return measured
-    tallest = group_means(trend.fit(measured.amounts)[:, -1] * trend.terms[:, -1].max(), cohort.subject)
-    strength = np.log(layout.values[INTENSITY] / group_means(measured.scale, cohort.subject))
-    contrasts = design.matched.cleared(design.targets.T)
-    stronger, behind = strength @ contrasts, -tallest @ contrasts
-    return _better(measured, trend, layout) if 0 < behind @ stronger < stronger @ stronger else measured
-
-
-def _without_flanks(measured: Measured) -> Measured:
-    """A peak changes its shape as it flattens, so what lies low on its flanks is under the limit of detection."""
-    dictionary, peaks, height = measured.dictionary, measured.dictionary.peaks, measured.dictionary.height
-    if dictionary.logged or not peaks.readouts:
-        return measured
-    near = np.abs(peaks.mz[:, None] - peaks.mz) < FLANK_WIDTHS * peaks.width_da
-    limit = FLANK_SHARE * np.max(near * height, axis=1)
-    hidden = (height < limit) & np.isin(np.arange(height.size), dictionary.main)
-    return raised_to(np.where(hidden, limit, -height.max()), measured) if hidden.any() else measured
-
-
 def equalized(measured: Measured, layout: Layout) -> Measured:
     return without_mass_bias(with_common_limit(measured, layout), layout)
 
@@ -79,4 +53,4 @@ def with_common_limit(measured: Measured, layout: Layout) -> Measured:
     # The tall peaks of one species do not flatten those of another.
     if INTENSITY not in layout.leaning or KIND in layout.design.adjustment.names:
         return measured
-    return _without_saturation(_without_flanks(measured), layout)
+    return without_flattening(measured, layout)

@@ -54,7 +54,8 @@ def _tested(discovery: Analysis, listed: Columns, measured: Measured, layout: La
     effects = estimate_effects(log2, design, design.outcome.effect_unit(design.y))
     place = nearest(dictionary.mz, listed["mz"])
     own = take(design.outcome.effect_columns(log2, design.y, design.clear), place)
-    return effect_table(listed, place, effects, design.outcome) | {"p_value": tests.p_value[place]} | own
+    found = effect_table(listed, place, effects, design.outcome) | {"p_value": tests.p_value[place]} | own
+    return {name: np.where(dictionary.held[place], np.nan, values) for name, values in found.items()}
 
 
 def _kinds(discovery: Analysis, measured: Measured, layout: Layout) -> Iterator[tuple[str, Bools, Layout]]:
