@@ -8,14 +8,14 @@ from typing import Any
 from numba import from_dtype, njit, types
 
 from msfeat.jit.routine import Kind, Routine
-from msfeat.jit.store import Code
+from msfeat.jit.store import C_FUNCTIONS, Code
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
 # Infinities and NaN keep their meaning.
 _REORDERED = {"reassoc", "contract", "nsz"}
 _NUMBERS = {int: types.int64, float: types.float64, bool: types.boolean}
 # A function that only a process with Numba has, as where conda's build calls Intel's vector library.
-_FOREIGN = re.compile(r"^declare .*@(?!llvm\.|(sqrt|exp|log|log1p)f?\()", re.MULTILINE)
+_FOREIGN = re.compile(rf"^declare .*@(?!llvm\.|({'|'.join(C_FUNCTIONS)})\()", re.MULTILINE)
 
 
 @cache

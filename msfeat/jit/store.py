@@ -1,6 +1,8 @@
 """Machine code on disk, and in this process."""
 
+import ctypes
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
@@ -14,6 +16,8 @@ from llvmlite import binding
 from msfeat.errors import InputError
 from msfeat.io.output.files import write_file
 
+# The functions of the C library that a kernel may call.
+C_FUNCTIONS = [name + precision for name in ("sqrt", "exp", "log", "log1p") for precision in ("", "f")]
 # Code lives as long as the engine that linked it.
 _engines: list[Any] = []
 
@@ -41,6 +45,10 @@ def _folders() -> Iterator[Path]:
 def _machine() -> str:
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
+    if sys.platform == "win32":
+        # The linker might take them from an older C library than Numba does, whose last digits differ.
+        for name in C_FUNCTIONS:
+            binding.add_symbol(name, ctypes.cast(ctypes.cdll.ucrtbase[name], ctypes.c_void_p).value)
     processor = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
     return f"{binding.get_process_triple()} {processor} {llvmlite.__version__}"
 

@@ -75,6 +75,7 @@ def measure_targets(measured: Measured, path: str) -> Targets:
             amounts[:, ion], noise[ion], mz[ion] = _probed(measured, one)
     mz = dictionary.corrected(mz)
     amounts[:, lost := places.unsure & np.isnan(mz)] = np.nan
+    amounts[:, (peak >= 0) & dictionary.held[dictionary.molecule[peak]]] = np.nan
     table = {"name": listed.names, "target_mz": listed.values, "mz": mz, "error_ppm": 1e6 * (mz / listed.values - 1)}
     table |= {"detected": np.isfinite(mz), "molecule": np.where(peak < 0, 0, dictionary.molecule[peak] + 1)}
     table |= {"form": np.where(peak < 0, "", np.array(dictionary.forms)[peak]), "needs_calibration": lost}
