@@ -46,6 +46,7 @@ def rows(path: Path) -> list[dict[str, str]]:
 
 def demo_and_rerun() -> None:
     assert "Found 5 of 5 planted markers" in msfeat("demo")
+    assert {row["alignment_group"] for row in rows(DEMO / "qc.csv")} == {"1"}
     first = (DEMO / "candidates.csv").read_bytes()
     msfeat("demo --jobs 1")
     assert (DEMO / "candidates.csv").read_bytes() == first

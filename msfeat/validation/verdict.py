@@ -2,6 +2,8 @@
 
 import json
 
+import numpy as np
+
 from msfeat.study.design import Design
 from msfeat.validation.audit import Audit
 from msfeat.validation.findings import Verdict
@@ -27,11 +29,17 @@ def design_verdict(audit: Audit) -> Verdict | None:
     )
 
 
-def permutation_verdict(design: Design, p_value: float) -> Verdict:
-    """`signal` or `no_signal`, from the permutation test."""
+def permutation_verdict(design: Design, p_value: float, headline: float = np.inf) -> Verdict:
+    """`signal` or `no_signal`, from the permutation test and the cross-validated `headline` measure."""
     alike = " and ".join(design.adjustment.names)
     among = " within pairs" if design.pair is not None else f" among subjects of like {alike}" * bool(alike)
     chance = f"than with the labels shuffled{among} (p = {p_value:.2g})."
+    if p_value <= SIGNAL_P and headline <= design.outcome.chance:
+        return Verdict(
+            "no_signal",
+            f"Some model did better {chance} But the one that cross-validation chose does no better than chance. "
+            "A small effect is not ruled out.",
+        )
     if p_value <= SIGNAL_P:
         return Verdict("signal", f"The spectra predict the outcome of held-out subjects better {chance}")
     return Verdict(

@@ -13,10 +13,13 @@ from benchmarks.traps.kinds import TRAPS
 from benchmarks.traps.totals import missed_aims
 from benchmarks.traps.trial import RECIPE, Trial, audited, permutation_p, run_trial, write_trial
 from benchmarks.traps.trial import supported as trial_supported
+from msfeat.outcomes.classes import Classes
 from msfeat.study.batches import Batches
+from msfeat.study.design import Design
 from msfeat.study.nuisances import Adjustment
 from msfeat.study.settings import StudySettings
 from msfeat.validation import resampling
+from msfeat.validation.verdict import permutation_verdict
 from msfeat.workflow.stages.equalize import equalized
 
 MZ = np.cumsum(np.random.default_rng(0).uniform(60, 160, 60)).round(1) + 2000
@@ -263,7 +266,7 @@ def test_a_detector_near_its_limit_makes_no_marker(seed):
 
 def test_tall_peaks_that_flatten_together_leave_a_falling_marker_among_them():
     y, values = np.arange(100) % 2, 0.5 * noise(100)
-    values[:, :6] += np.linspace(8, 5, 6) - y[:, None] * np.array([0.7, 0.4, 0.3, 0.9, 0.2, 0.15]) / 0.4
+    values[:, :6] += np.linspace(8, 5, 6) - y[:, None] * np.array([0.6, 0.3, 0.2, 0.8, 0.15, 0.1]) / 0.4
     assert supported(run(table(values + y[:, None] * 0.9 / 0.4, label=y))) == {MZ[3]}
 
 
@@ -277,6 +280,36 @@ def test_a_run_names_the_molecules_that_it_holds_and_its_model_holds_them_too(tm
     assert len(supported(found) - set(held)) == len(supported(found)) >= 2
     amounts = dictionary.measure(np.random.default_rng(0).random((2, found.model.plan.signal_mz.size)))[0]
     assert np.array_equal(np.equal(*amounts)[dictionary.main], dictionary.held)
+    (tmp_path / "ions.csv").write_text(f"mz\n{held[0]}\n{min(supported(found))}")
+    assert run(sheet, targets=tmp_path / "ions.csv").table("targets").p_value.isna().tolist() == [True, False]
+    with pytest.raises(msfeat.InputError, match="on the flank"):
+        run(sheet, panel_mz=[held[0]])
+
+
+def _through_a_detector(gain, law, tall_change=0.0):
+    """A table whose spectra vary in strength within each class too."""
+    y, rng = np.arange(80) % 2, np.random.default_rng(0)
+    logs = np.linspace(2, -2, 60) + rng.normal(0, 0.2, (80, 60))
+    logs[:, :3] += tall_change * y[:, None]
+    logs += (np.log(gain) * y + rng.normal(0, 0.25, 80))[:, None]
+    return table(np.log(law(np.exp(logs))) / 0.4, label=y)
+
+
+def test_an_overloaded_detector_is_refused_and_one_that_only_compresses_is_corrected():
+    overloaded = run(_through_a_detector(2, lambda x: np.tanh(x / 3)))
+    assert overloaded.verdict == "confounded"
+    assert "load on the detector" in overloaded.analysis.verdict.reason
+    compressed = run(_through_a_detector(2.5, lambda x: (1 + 2 * x) ** 0.7 - 1))
+    assert (compressed.verdict, supported(compressed)) == ("no_signal", set())
+
+
+def test_tall_peaks_that_keep_up_with_the_strength_within_classes_are_markers_between_them():
+    assert supported(run(_through_a_detector(2, lambda x: x, tall_change=-0.6))) == set(MZ[:3])
+
+
+def test_a_model_that_is_no_better_than_chance_is_no_signal():
+    design = Design(Classes(("a", "b")), np.arange(20) % 2, np.zeros(20, int))
+    assert [permutation_verdict(design, 0.02, auc).kind for auc in (0.46, 0.6)] == ["no_signal", "signal"]
 
 
 def test_the_order_of_a_table_without_ids_and_a_row_without_a_label_change_nothing():

@@ -80,8 +80,9 @@ def analyse(
     cohort, design, measured = measured.cohort, layout.design, equalized(unequalized, layout)
     recipe = resolved(selection.recipe, cohort.plan, design.outcome)
     classifier = fit_classifier(measured, layout, recipe, workers)
-    verdict = layout.verdict or permutation_verdict(design, classifier.test.p_value)
     performance = assess(classifier, cohort, layout, recipe, workers)
+    headline = performance.measures[design.outcome.measure].value
+    verdict = layout.verdict or permutation_verdict(design, classifier.test.p_value, headline)
     if when_idle:
         when_idle(workers)
     evidence = gather_evidence(measured, layout, classifier, recipe, workers)

@@ -27,12 +27,12 @@ from msfeat.workflow.stages.kinds import KIND, Kinds
 from msfeat.workflow.stages.measure import Measured
 from msfeat.workflow.stages.selection import Selection
 from msfeat.workflow.stages.shape import SHAPES
-from msfeat.workflow.stages.suspects import MISSING_PEAKS, groupings, main_grouping, suspects
+from msfeat.workflow.stages.suspects import CLIPPING, LOAD, MISSING_PEAKS, groupings, main_grouping, suspects
 
 MIN_SUBJECTS = 4
 # Their absence is reported, because a check that could not be made clears nothing.
 EXPECTED = ("batch", "date", "run order")
-MEASURED = ("instrument", "pair", "peak width", "point spacing", MISSING_PEAKS, KIND, *SHAPES)
+MEASURED = ("instrument", "pair", "peak width", "point spacing", MISSING_PEAKS, KIND, LOAD, CLIPPING, *SHAPES)
 EXCLUDED_SHARE = "excluded share"
 
 

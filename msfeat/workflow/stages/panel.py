@@ -47,7 +47,11 @@ def panel_learner(measured: Measured, layout: Layout, recipe: Recipe) -> PanelLe
         "A sensitivity, specificity or prevalence needs two classes. Leave it out, or name two with --classes.",
     )
     named = _named(np.array(s.mz, float), dictionary)
-    allowed = np.ones(dictionary.main.size, bool)
+    allowed = ~dictionary.held
+    for mz, usable in zip(s.mz, allowed[named], strict=True):
+        require(
+            usable, f"panel.mz: m/z {mz:g} lies on the flank of a peak that may be flattened, and cannot be measured."
+        )
     for low, high, weight in recipe.features.prior_weights:
         allowed &= (weight > 0) | (dictionary.mz < low) | (dictionary.mz > high)
     count = np.union1d(np.flatnonzero(allowed), named).size

@@ -16,10 +16,11 @@ from msfeat.study.batches import Batches, date_groups
 from msfeat.study.dates import iso_times
 from msfeat.study.design import Design
 from msfeat.study.nuisances import Nuisance
-from msfeat.validation.audit import Suspect
+from msfeat.validation.audit import LEANING_P, Suspect, association_p
 from msfeat.workflow.stages.absences import share_at_limit, telling_peaks
 from msfeat.workflow.stages.kinds import KIND, Kinds
 from msfeat.workflow.stages.measure import Measured
+from msfeat.workflow.stages.saturation import Saturation, strength_of
 from msfeat.workflow.stages.shape import peak_shapes
 
 # The sheet's further columns that say how a sample was measured, by their letters.
@@ -41,6 +42,10 @@ SKEWED, MIN_DISTINCT = 0.97, 10
 CELL_SPECTRA = 10
 MISSING_PEAKS, INTENSITY = "share of missing peaks", "total intensity"
 MASS_BIAS, MATERIAL_BIAS_PERCENT = "bias towards heavy ions", 3.0
+LOAD, DILUTED = "load on the detector", "Dilute the samples until no peak is flattened, and measure them again."
+# Correction and adjustment leave about a quarter of the tallest peaks' fall. From here on, that would be a marker.
+HOPELESS_FALL = 0.2
+CLIPPING, MATERIAL_CLIPPING = "clipping of tall peaks", 0.1
 AT_RANDOM = "Measure samples of every outcome again, {}, in random order."
 SAME_METHOD = AT_RANDOM.format("on one instrument with one method")
 
@@ -125,6 +130,19 @@ def _absences(measured: Measured, design: Design) -> Iterator[Suspect]:
         yield from _measured(MISSING_PEAKS, missing, measured.cohort.subject, remedy, unit="%", rest=rest)
 
 
+def _overload(measured: Measured, design: Design) -> Iterator[Suspect]:
+    """The spectra's strength, where the detector has flattened more than normalization can undo."""
+    if measured.dictionary.logged or measured.kinds.kind.any():
+        return
+    strength = strength_of(measured)
+    nuisance = Nuisance(LOAD, strength[:, None], remedy=DILUTED, knots=2)
+    suspect = Suspect(nuisance, "if it follows", np.exp(strength - np.median(strength)), material=MATERIAL_INTENSITY)
+    if not association_p(design, design.matched, suspect) <= LEANING_P:
+        return
+    if fall := (found := Saturation(measured, design)).severe_fall():
+        yield replace(suspect, rest=np.column_stack([strength, found.gain])) if fall > HOPELESS_FALL else suspect
+
+
 def _numbers(measured: Measured, design: Design) -> Iterator[Suspect]:
     cohort, records, subject = measured.cohort, measured.cohort.records, measured.cohort.subject
     order = run_order(cohort)
@@ -145,6 +163,9 @@ def _numbers(measured: Measured, design: Design) -> Iterator[Suspect]:
     scaled = " The amounts are not normalized, so it is in all of them." if raw else flattening
     currents = _relative([record.ion_current for record in records], cohort)
     yield from _measured(INTENSITY, currents, subject, material=MATERIAL_INTENSITY, removal=scaled)
+    yield from _overload(measured, design)
+    clipped = [record.clipped_widths for record in records]
+    yield from _measured(CLIPPING, clipped, subject, DILUTED, unit=" peak widths", material=MATERIAL_CLIPPING)
     if trend := with_trend(measured.dictionary.normalization, measured.dictionary.peaks.mz):
         removal = " Normalization removes it, unless it comes from changes in some of the molecules alone."
         slopes = 100 * trend.fit(measured.amounts)[:, 1]
