@@ -15,10 +15,10 @@ from msfeat.workflow.stages.measure import Measured
 MIN_PEAKS, MOST_ABSENT = 10, 0.02
 # Of the absolute difference between two standard normal values.
 UPPER_QUARTILE_OF_STEPS = 1.63
-# So many standard errors show that the peaks flatten, and that one of them changes by itself.
-CLEAR_SE, OWN_SE = 3.0, 2.0
-# A loss is severe if the tallest tenth of the peaks, and at least so many, clearly lose this share of a gain.
-TALLEST, SEVERE_SHARE = 4, 0.5
+# So many standard errors show that the peaks flatten, or that one of them changes by itself.
+CLEAR_SE = 2.0
+# It is severe if the tallest tenth of the peaks, and at least so many, lose this share of a gain, by so many SE.
+TALLEST, SEVERE_SHARE, SEVERE_SE = 4, 0.5, 3.0
 
 
 def strength_of(measured: Measured) -> Floats:
@@ -43,7 +43,7 @@ class Losses:
     @cached_property
     def reach(self) -> Floats:
         """How far chance may take each share."""
-        return OWN_SE * column_lengths(self.scatter)
+        return CLEAR_SE * column_lengths(self.scatter)
 
 
 class Saturation:
@@ -75,10 +75,10 @@ class Saturation:
             roughness[peaks] = np.quantile(np.abs(np.diff(self.seen.share[peaks])), 0.75) / UPPER_QUARTILE_OF_STEPS
         return roughness
 
-    def _least_clear(self, peaks: Ints, weights: Floats) -> float:
-        """What a weighted sum of shares must exceed."""
+    def _error(self, peaks: Ints, weights: Floats) -> float:
+        """That of a weighted sum of shares."""
         errors = self.seen.scatter[:, peaks] @ weights, self._roughness[peaks] * weights
-        return CLEAR_SE * float(max(map(np.linalg.norm, errors)))
+        return float(max(map(np.linalg.norm, errors)))
 
     def _logs(self, amounts: Floats) -> Floats:
         least = Normalization.least_ratio * np.abs(amounts).mean(axis=0) + 1e-30
@@ -103,7 +103,7 @@ class Saturation:
         rest, top = np.split(order, [-max(TALLEST, order.size // 10)])
         low = min(np.array_split(rest, min(4, rest.size // TALLEST)), key=lambda peaks: np.median(share[peaks]))
         weights = np.append(np.full(top.size, 1 / top.size), np.full(low.size, -1 / low.size))
-        least = max(SEVERE_SHARE, self._least_clear(np.append(top, low), weights))
+        least = max(SEVERE_SHARE, SEVERE_SE * self._error(np.append(top, low), weights))
         lost = float(min(np.median(share[top]), 1) - max(np.median(share[low]), -1))
         return lost * self.step if lost > least else 0.0
 
@@ -123,7 +123,7 @@ class Saturation:
             if (fits := share[order] - fitted <= reach[order]).all():
                 shape = fitted - fitted.mean()
                 matters = np.ptp(fitted) * self.step > LEAST_CHANGE / 2
-                if matters and shape @ share[order] > self._least_clear(order, shape):
+                if matters and shape @ share[order] > CLEAR_SE * self._error(order, shape):
                     return np.interp(self.load, self.load[order], fitted), float(fitted[0])
                 break
             order = order[fits]
