@@ -121,3 +121,9 @@ def test_species_was_measured_class_by_class_and_its_recipe_exempts_that(cohorts
     found = msfeat.run(cohorts / "species/samples.csv", recipe="species")
     assert (found.verdict, found.summary["accuracy"] >= 0.96) == ("signal", True)
     assert "exempts the run order" in found.summary["warnings"][0]
+
+
+def test_copepods_whose_kinds_only_roughly_follow_their_species_are_not_taken_for_replicates(cohorts):
+    table = pd.read_csv(cohorts / "copepods/samples.csv.gz")
+    found = msfeat.run(table[table.index % 4 > 0], recipe=RECIPE, jobs=1)
+    assert (found.verdict, found.summary["subjects"]) == ("signal", 111)

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from msfeat.arrays import Bools, Floats, group_means
+from msfeat.arrays import Bools, Floats, Ints, codes, group_means
 from msfeat.dictionary.cohort import cohort_dictionary, measure_cohort
 from msfeat.dictionary.dictionary import Dictionary, own_normalization
 from msfeat.dictionary.kinds import as_heights, find_kinds, within_kinds
@@ -26,6 +26,16 @@ from msfeat.study.rows import Row, Study
 from msfeat.tables import Columns, as_columns, take
 from msfeat.workflow.stages.export import as_exported
 from msfeat.workflow.stages.kinds import Kinds, kinds_of
+
+# Kinds follow several species only roughly: up to this share of the subjects lies in another species' kind.
+STRAY_SHARE = 0.25
+
+
+def _share_outcomes(kind: Ints, outcome: Ints) -> bool:
+    """Whether most subjects are of a kind that has several outcomes, and not just a few strays of another."""
+    commonest = np.array([np.bincount(outcome[kind == one], minlength=1).max() for one in range(kind.max() + 1)])
+    mixed, strays = commonest < np.bincount(kind), 1 - commonest.sum() / kind.size
+    return bool(mixed[kind].mean() > 0.5 and (outcome.max() < 2 or strays > STRAY_SHARE))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,10 +77,9 @@ class Measured:
         used = [i for i in np.flatnonzero(self.cohort.kept).tolist() if rows[i].role == "sample"]
         levels = self.dictionary.levels(self.amounts[used])
         kind, outcomes = self.kinds.kind[self.cohort.subject[used]], [outcome_of(rows[i]) for i in used]
-        mixed = np.bincount([one for one, _ in set(zip(kind.tolist(), outcomes, strict=True))] or [0]) > 1
         # Isolates of a rare species are not replicates for being alike. Where each outcome has its own kinds, those
         # may well be people.
-        if kind.any() and (self.kinds.named or mixed[kind].mean() > 0.5):
+        if kind.any() and (self.kinds.named or _share_outcomes(kind, codes(outcomes))):
             levels = within_kinds(levels, self._heights(self.amounts[used])[0], kind)
         return [rows[i] for i in used], levels, [records[i].acquired[:10] for i in used]
 
