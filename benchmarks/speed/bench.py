@@ -18,7 +18,7 @@ from benchmarks.speed.inputs import Inputs
 HERE = Path(__file__).resolve().parent
 MSFEAT = (sys.executable, "-m", "msfeat")
 # The best of three, but no further try once a command has used this long. The same rule holds for peers.
-TRIES, ENOUGH_SECONDS = 3, 8
+TRIES, ENOUGH_SECONDS = 3, 15
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 # Copied now, because starting a Dask cluster changes this process's settings for threads and malloc.
 ENVIRONMENT = {key: value for key, value in os.environ.items() if key not in THREAD_LIMITS}

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
 
@@ -38,6 +38,7 @@ class Workers:
     width: int = 1
     progress: Progress = _silent
     interpreters: Interpreters | None = None
+    chores: list[Call] = field(default_factory=list)
 
     def map(self, task: Callable[[Item], Answer], items: Sequence[Item], stage: str = "") -> Iterator[Answer]:
         """The answers in the order of `items`. Only a few are in flight, which bounds the memory."""
@@ -83,6 +84,11 @@ class Workers:
     def meanwhile(self, call: Call) -> Call:
         """Start a call in this process, while others do the tasks. The function returned waits for its answer."""
         return self.interpreters.meanwhile(call).result if self.interpreters else call
+
+    def idle(self) -> None:
+        """Say that the next steps leave cores without work, which starts the first of the `chores`."""
+        if self.chores:
+            self.chores.pop(0)()
 
     def aside(self, task: Callable[[int, int], Answer], most: int) -> Iterator[Answer]:
         """Start `task(share, shares)` in each of up to `most` further processes. Without any, it runs when asked."""

@@ -1,6 +1,7 @@
 """`msfeat.run`: the main job."""
 
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -48,10 +49,10 @@ def run(
         open_workers(jobs, scheduler, progress) as workers,
     ):
         loaded = workers.meanwhile(_load_analysis)
-        selection, measured = without_rare_classes(selection, measure(selection.study, recipe, blocks, workers))
         if staging is not None:
-            prepare_drawing(workers, 1)
-        analysis, model = loaded()(selection, measured, workers, staging and prepare_drawing)
+            workers.chores.extend([partial(prepare_drawing, workers, 1), partial(prepare_drawing, workers)])
+        selection, measured = without_rare_classes(selection, measure(selection.study, recipe, blocks, workers))
+        analysis, model = loaded()(selection, measured, workers)
         result = Result(analysis, model, None if output is None else Path(output))
         if staging is not None:
             result.write_into(staging, workers)

@@ -3,12 +3,15 @@
 import platform
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
+from typing import Any
 
 import numpy as np
 
 from msfeat import __version__
 from msfeat.biomarkers.candidates import Evidence
+from msfeat.dictionary.cohort import DOUBLE_CELLS
 from msfeat.notes import Note, warn
 from msfeat.parallel.workers import Workers
 from msfeat.preprocess.cohort import Cohort
@@ -71,22 +74,29 @@ def _provenance(study: Study, cohort: Cohort) -> Provenance:
     )
 
 
-def analyse(
-    selection: Selection, measured: Measured, workers: Workers, when_idle: Callable[[Workers], None] | None = None
-) -> tuple[Analysis, Predictor]:
-    """`when_idle` is called once the rest leaves most cores without work."""
+def _beside(call: Callable[[], Any], measured: Measured, workers: Workers) -> Callable[[], Any]:
+    """Start a stage that the next ones do not need. A large study has no memory for two at once."""
+    return workers.meanwhile(call) if measured.amounts.size <= DOUBLE_CELLS else call
+
+
+def analyse(selection: Selection, measured: Measured, workers: Workers) -> tuple[Analysis, Predictor]:
     calibrated = calibrate(measured, [row for row, _ in selection.left_out], selection.recipe.markers.calibrants)
     unequalized, layout = lay_out_run(selection, calibrated.measured, workers)
     cohort, design, measured = measured.cohort, layout.design, equalized(unequalized, layout)
     recipe = resolved(selection.recipe, cohort.plan, design.outcome)
+    workers.idle()
     classifier = fit_classifier(measured, layout, recipe, workers)
     performance = assess(classifier, cohort, layout, recipe, workers)
     headline = performance.measures[design.outcome.measure].value
     verdict = layout.verdict or permutation_verdict(design, classifier.test.p_value, headline)
-    if when_idle:
-        when_idle(workers)
+    described = _beside(
+        lambda: (*quality_of_run(selection, measured, design), overview(measured, layout, selection.left_out)),
+        measured,
+        workers,
+    )
     evidence = gather_evidence(measured, layout, classifier, recipe, workers)
     evidence = with_kinds(evidence, unequalized, layout, recipe, workers)
+    frozen = _beside(partial(freeze, classifier, measured, recipe, verdict.kind), measured, workers)
     background = check_background(measured, classifier, evidence, (recipe.seed, AUDIT), workers)
     batches, paired = int(layout.batches.batch.max()) + 1, design.pair is not None
     markers = list_markers(evidence, measured, classifier, recipe)
@@ -100,7 +110,7 @@ def analyse(
     handling = [handling_warning(one, design.outcome, performance) for one in markers.handling]
     advice, sample_size = advise_sample_size(markers, performance, design)
     comparison = Comparison(selection.study, measured, layout, classifier, recipe, workers)
-    quality, quality_notes = quality_of_run(selection, measured, design)
+    quality, quality_notes, overall = described()
     analysis = Analysis(
         recipe=recipe,
         provenance=_provenance(selection.study, cohort),
@@ -109,7 +119,7 @@ def analyse(
         verdict=verdict,
         performance=performance,
         markers=replace(markers, calibrants=calibrated.table),
-        overview=overview(measured, layout, selection.left_out),
+        overview=overall,
         findings=(*layout.findings, background),
         notes=(
             *layout.notes,
@@ -129,4 +139,4 @@ def analyse(
         quality=quality,
     )
     analysis = replace(analysis, exhibits=exhibits(analysis, selection.study, measured, layout, evidence))
-    return analysis, freeze(classifier, measured, recipe, verdict.kind)
+    return analysis, frozen()

@@ -122,6 +122,7 @@ def _as_listed(study: Study, recipe: Recipe, cache: Path, workers: Workers) -> M
     cohort = preprocess_study(study, recipe.preprocess, cache, processes, recipe.study.skip_unreadable)
     cohort, peaks = as_exported(study, cohort)
     dictionary = cohort_dictionary(cohort, processes, peaks)
+    workers.idle()
     return Measured(cohort, dictionary, *measure_cohort(cohort, dictionary))
 
 
