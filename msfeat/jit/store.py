@@ -46,7 +46,7 @@ def _machine() -> str:
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
     if sys.platform == "win32":
-        # The linker might take them from an older C library than Numba does, whose last digits differ.
+        # Left to itself, the linker may take them from another library. Under Wine that gave wrong alignments.
         for name in C_FUNCTIONS:
             binding.add_symbol(name, ctypes.cast(ctypes.cdll.ucrtbase[name], ctypes.c_void_p).value)
     processor = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()

@@ -43,7 +43,7 @@ CELL_SPECTRA = 10
 MISSING_PEAKS, INTENSITY = "share of missing peaks", "total intensity"
 MASS_BIAS, MATERIAL_BIAS_PERCENT = "bias towards heavy ions", 3.0
 LOAD, DILUTED = "load on the detector", "Dilute the samples until no peak is flattened, and measure them again."
-# Correction and adjustment leave about a quarter of the tallest peaks' fall. From here on, that would be a marker.
+# Correction and adjustment leave part of the tallest peaks' fall. From this one on, that can pass for a marker.
 HOPELESS_FALL = 0.2
 CLIPPING, MATERIAL_CLIPPING = "clipping of tall peaks", 0.1
 AT_RANDOM = "Measure samples of every outcome again, {}, in random order."
@@ -140,6 +140,7 @@ def _overload(measured: Measured, design: Design) -> Iterator[Suspect]:
     if not association_p(design, design.matched, suspect) <= LEANING_P:
         return
     if fall := (found := Saturation(measured, design)).severe_fall():
+        # The gain is a function of the outcome, so adjusting for it leaves nothing to compare, and the audit refuses.
         yield replace(suspect, rest=np.column_stack([strength, found.gain])) if fall > HOPELESS_FALL else suspect
 
 
